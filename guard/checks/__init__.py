@@ -1,0 +1,1 @@
+"""The checks: plain functions that measure, and never decide."""

@@ -1,0 +1,1 @@
+"""Types, settings, ports and the policy. No I/O."""

@@ -1,0 +1,60 @@
+"""The outcome of one request."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    ANSWER = "answer"
+    ABSTAIN = "abstain"
+    PASS = "pass"
+    ERROR = "error"
+
+
+class Reason(StrEnum):
+    NO_CONTEXT = "no_context"
+    LOW_RELEVANCE = "low_relevance"
+    MODEL_ABSTAINED = "model_abstained"
+    QUOTE_MISSING = "quote_missing"
+    QUOTE_NOT_FOUND = "quote_not_found"
+    UNFAITHFUL = "unfaithful"
+
+    UNRECOGNISED = "unrecognised"
+    SMALL_TALK = "small_talk"
+    TOOL_CALL = "tool_call"
+    SIDE_CALL = "side_call"
+
+    UPSTREAM_ERROR = "upstream_error"
+    CHECK_FAILED = "check_failed"
+    OVERLOADED = "overloaded"
+    TOO_LARGE = "too_large"
+    BAD_REQUEST = "bad_request"
+
+
+REASONS: dict[Outcome, tuple[Reason | None, ...]] = {
+    Outcome.ANSWER: (None,),
+    Outcome.ABSTAIN: (
+        Reason.NO_CONTEXT, Reason.LOW_RELEVANCE, Reason.MODEL_ABSTAINED,
+        Reason.QUOTE_MISSING, Reason.QUOTE_NOT_FOUND, Reason.UNFAITHFUL,
+    ),
+    Outcome.PASS: (Reason.UNRECOGNISED, Reason.SMALL_TALK, Reason.TOOL_CALL, Reason.SIDE_CALL),
+    Outcome.ERROR: (
+        Reason.UPSTREAM_ERROR, Reason.CHECK_FAILED, Reason.OVERLOADED, Reason.TOO_LARGE, Reason.BAD_REQUEST,
+    ),
+}  # fmt: skip
+_OUTCOMES = {reason: outcome for outcome, reasons in REASONS.items() for reason in reasons}
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """The reason fixes the outcome, so an error cannot be recorded as an abstention."""
+
+    reason: Reason | None = None
+
+    @property
+    def outcome(self) -> Outcome:
+        return _OUTCOMES[self.reason]
+
+    @property
+    def delivers(self) -> bool:
+        return self.outcome in (Outcome.ANSWER, Outcome.PASS)

@@ -1,0 +1,50 @@
+"""The one exception tree."""
+
+from guard.core.decision import Reason
+
+
+class GuardError(Exception):
+    """Its message names the place, the cause and the way out."""
+
+
+class InputError(GuardError):
+    """A setting, file or argument that the user must mend."""
+
+
+class ModelError(GuardError):
+    """A model, judge or remote scorer could not give a result."""
+
+
+class ExchangeError(GuardError):
+    """Ends one request with an error reply. The message is shown to the caller."""
+
+    reason: Reason
+    status: int
+
+
+class BadRequest(ExchangeError):
+    reason, status = Reason.BAD_REQUEST, 400
+
+
+class TooLarge(ExchangeError):
+    reason, status = Reason.TOO_LARGE, 413
+
+
+class Overloaded(ExchangeError):
+    reason, status = Reason.OVERLOADED, 503
+
+
+class CheckFailed(ExchangeError):
+    reason, status = Reason.CHECK_FAILED, 503
+
+
+class UpstreamError(ExchangeError):
+    reason, status = Reason.UPSTREAM_ERROR, 502
+
+
+class UpstreamTimeout(UpstreamError):
+    status = 504
+
+
+class UnreadableReply(UpstreamError):
+    """The upstream replied in a shape that cannot be checked, so the reply is withheld."""

@@ -1,0 +1,78 @@
+"""What the checks measured. Nothing here knows a threshold."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Check(StrEnum):
+    GATE = "gate"
+    CITATION = "citation"
+    FAITHFULNESS = "faithfulness"
+
+
+@dataclass(frozen=True, slots=True)
+class Relevance:
+    score: float
+    scorer: str
+    # False after an early exit: the top score is at least `score`.
+    exact: bool = True
+    # One for each passage; None where it was not scored.
+    scores: tuple[float | None, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Code-point offsets into one passage as it was given; `end` is exclusive."""
+
+    passage: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    quotes: tuple[str, ...]
+    # One for each quote; None where it is not in the passages.
+    spans: tuple[Span | None, ...]
+    # The guard looked for the supporting sentence itself.
+    located: bool = False
+
+    @property
+    def found(self) -> bool:
+        return bool(self.spans) and all(self.spans)
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """`text` is `answer[start:end]`."""
+
+    text: str
+    start: int
+    end: int
+    supported: bool
+    risk: float
+
+
+@dataclass(frozen=True, slots=True)
+class Faithfulness:
+    claims: tuple[Claim, ...]
+    risk: float
+    checker: str
+
+    @property
+    def score(self) -> float | None:
+        return sum(claim.supported for claim in self.claims) / len(self.claims) if self.claims else None
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """A check that did not run is None."""
+
+    no_context: bool = False
+    relevance: Relevance | None = None
+    declined: bool = False
+    calls_tool: bool = False
+    small_talk: bool = False
+    citation: Citation | None = None
+    faithfulness: Faithfulness | None = None
+    failed: tuple[Check, ...] = ()

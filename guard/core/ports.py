@@ -1,0 +1,58 @@
+"""What the pipeline needs from the outside."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from guard.core.record import Record
+
+Headers = list[tuple[bytes, bytes]]
+
+
+class Reranker(Protocol):
+    name: str
+
+    def score(self, question: str, texts: Sequence[str]) -> list[float]: ...
+
+
+class Inference(NamedTuple):
+    """Probabilities that a premise entails, and contradicts, a hypothesis."""
+
+    entails: float
+    contradicts: float
+
+
+class Entailment(Protocol):
+    name: str
+
+    def infer(self, premise: str, hypothesis: str) -> Inference: ...
+
+
+class Judge(Protocol):
+    name: str
+
+    def supported(self, question: str, passages: Sequence[str], claims: Sequence[str]) -> list[bool]: ...
+
+
+class Log(Protocol):
+    def add(self, record: Record) -> None:
+        """Must not block."""
+
+
+@dataclass(frozen=True, slots=True)
+class UpstreamReply:
+    status: int
+    headers: Headers
+    body: AsyncIterator[bytes]
+
+
+class Upstream(Protocol):
+    def call(self, body: bytes | None = None) -> AbstractAsyncContextManager[UpstreamReply]:
+        """Send the caller's request, as it came or with another body. Leaving the block cancels it."""
+
+
+class Caller(Protocol):
+    async def start(self, status: int, headers: Headers) -> None: ...
+
+    async def write(self, data: bytes, *, last: bool = False) -> None: ...

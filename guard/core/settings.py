@@ -1,0 +1,212 @@
+"""Every setting, with its default. The descriptions are the reference in the docs."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+import jsonpath
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
+
+from guard.core.decide import Policy
+from guard.core.findings import Check
+
+DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+DEFAULT_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+# Chosen by benchmarks/gate.py.
+DEFAULT_MIN_SCORE = -8.0
+
+
+def _http_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("needs a full URL, such as http://localhost:11434/v1")
+    return url
+
+
+def _json_path(path: str) -> str:
+    try:
+        jsonpath.compile(path)
+    except jsonpath.JSONPathError as error:
+        raise ValueError(f"is not a JSONPath ({error.args[0]}), such as $.sources[*].text") from None
+    return path
+
+
+def _word(value: object) -> object:
+    return "off" if value is False else value.strip().lower() if isinstance(value, str) else value
+
+
+Url = Annotated[str, AfterValidator(_http_url)]
+JsonPath = Annotated[str, AfterValidator(_json_path)]
+Word = BeforeValidator(_word)
+Port = Annotated[int, Field(ge=0, le=65535)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(gt=0)]
+Seconds = Annotated[float, Field(gt=0)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+class Server(Section):
+    host: str = "127.0.0.1"
+    """Where the proxy listens."""
+    port: Port = 8080
+    """The users' port."""
+    workers: Count = 1
+    """Serving processes. Each loads its own models."""
+
+
+class Upstream(Section):
+    url: Url | None = None
+    """The LLM API or the app. The request's path is appended; a `/v1` on both is not doubled."""
+    kind: Annotated[Literal["model", "app"], Word] = "model"
+    """`model`: between the app and its LLM. `app`: between the users and the app."""
+
+
+class Abstain(Section):
+    phrase: Annotated[str, Field(min_length=1)] = "I don't know based on the provided documents."
+    """The exact reply of every abstention."""
+
+
+class Gate(Section):
+    enabled: bool = True
+    """Abstain when no passage is relevant enough."""
+    model: str = DEFAULT_RERANKER
+    """Any cross-encoder, by name or folder."""
+    min_score: float | None = None
+    """The lowest top score that passes, in the scorer's scale. Unset: the default for the default model."""
+    fail_open: bool = False
+    """Let the request go on when this check breaks."""
+
+
+class Citation(Section):
+    enabled: bool = True
+    """Abstain unless the answer rests on a quote from the passages."""
+    source: Annotated[Literal["model", "guard"], Word] = "model"
+    """Who supplies the quote. `guard` finds the supporting sentence itself, for models too small to quote."""
+    keep_quote: bool = False
+    """Leave the `Quote:` lines in the reply."""
+    fail_open: bool = False
+    """Deliver the answer when this check breaks."""
+
+
+class Faithfulness(Section):
+    mode: Annotated[Literal["off", "monitor", "enforce"], Word] = "monitor"
+    """`monitor` checks after replying; `enforce` checks first, and abstains."""
+    checker: Annotated[Literal["local", "judge"], Word] = "local"
+    """`local` needs no key; `judge` asks the LLM under `judge`."""
+    model: str = DEFAULT_NLI
+    """The local checker's NLI cross-encoder, by name or folder."""
+    max_risk: Share = 0.9
+    """The highest probability of an unsupported claim that passes."""
+    fail_open: bool = False
+    """Deliver the answer when this check breaks."""
+
+
+class Judge(Section):
+    base_url: Url | None = None
+    """Any OpenAI-compatible server. Unset: OpenAI's own."""
+    model: str | None = None
+    """The judge's model name."""
+    api_key: SecretStr | None = None
+    """Best given as `GUARD_JUDGE__API_KEY`."""
+    timeout: Seconds = 20
+    """Seconds for one verdict, retries included."""
+
+
+class Streaming(Section):
+    release: Annotated[Literal["hold"], Word] = "hold"
+    """`hold` sends a streamed answer once all of it is checked."""
+
+
+class App(Section):
+    routes: tuple[str, ...] = ("/chat",)
+    """The app's guarded routes."""
+    question: JsonPath = "$.question"
+    """The question, in the request."""
+    answer: JsonPath = "$.answer"
+    """The answer, in the reply."""
+    passages: JsonPath = "$.sources[*].text"
+    """The passages, in the reply."""
+    scores: JsonPath | None = None
+    """The app's own score for each passage, used instead of the reranker. Set `gate.min_score` in its scale."""
+    retrieval_url: Url | None = None
+    """Gets a copy of each request and replies with passages, so that the gate runs before the app is called."""
+    retrieval_passages: JsonPath | None = None
+    """The passages in the retrieval reply. Unset: as `passages`."""
+    retrieval_scores: JsonPath | None = None
+    """The scores in the retrieval reply. Unset: as `scores`."""
+
+
+class Store(Section):
+    url: str = "sqlite:///guard.db"
+    """Where decisions are logged."""
+
+
+class Admin(Section):
+    host: str = "127.0.0.1"
+    """Where the admin port listens."""
+    port: Port = 8081
+    """Serves metrics and health checks."""
+    token: SecretStr | None = None
+    """Protects the admin port's pages and API."""
+
+
+class Limits(Section):
+    body_bytes: Count = 16 * 2**20
+    """A guarded request's body, before and after decompression."""
+    reply_bytes: Count = 32 * 2**20
+    """A guarded reply, before and after decompression."""
+    upstream_seconds: Seconds = 600
+    """One guarded upstream call, first byte to last."""
+    check_seconds: Seconds = 30
+    """One check, with its wait in the queue."""
+    scoring_queue: Count = 256
+    """Checks of one kind waiting or running in one worker."""
+
+
+class Settings(Section):
+    mode: Annotated[Literal["enforce", "shadow"], Word] = "enforce"
+    """`shadow` measures everything and changes nothing."""
+    server: Server = Server()
+    upstream: Upstream = Upstream()
+    abstain: Abstain = Abstain()
+    gate: Gate = Gate()
+    citation: Citation = Citation()
+    faithfulness: Faithfulness = Faithfulness()
+    judge: Judge = Judge()
+    streaming: Streaming = Streaming()
+    app: App = App()
+    store: Store = Store()
+    admin: Admin = Admin()
+    limits: Limits = Limits()
+
+    @model_validator(mode="after")
+    def _judge_is_named(self) -> Self:
+        if self.faithfulness.mode != "off" and self.faithfulness.checker == "judge" and not self.judge.model:
+            raise ValueError('faithfulness.checker is "judge", but judge.model is not set')
+        return self
+
+    @property
+    def policy(self) -> Policy:
+        checks: dict[Check, tuple[bool, bool]] = {
+            Check.GATE: (self.gate.enabled, self.gate.fail_open),
+            Check.CITATION: (self.citation.enabled, self.citation.fail_open),
+            Check.FAITHFULNESS: (self.faithfulness.mode == "enforce", self.faithfulness.fail_open),
+        }
+        return Policy(
+            min_score=DEFAULT_MIN_SCORE if self.gate.min_score is None else self.gate.min_score,
+            max_risk=self.faithfulness.max_risk,
+            enforced=tuple(check for check, (enforced, _) in checks.items() if enforced),
+            fail_open=tuple(check for check, (_, fail_open) in checks.items() if fail_open),
+        )
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, section by section."""
+    result = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if both else value
+    return result

@@ -1,0 +1,1 @@
+"""A small real chatbot to put the guard on."""

@@ -1,0 +1,1 @@
+"""Takes a turn through the checks and the upstream."""

@@ -1,0 +1,1 @@
+"""The HTTP exchange: one ASGI middleware, and the forwarder that it wraps."""

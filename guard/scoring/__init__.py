@@ -1,0 +1,1 @@
+"""Model runtimes and the judge."""

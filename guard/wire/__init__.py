@@ -1,0 +1,1 @@
+"""Dialects and prompts: bytes to neutral data and back."""
