@@ -1,0 +1,56 @@
+"""Cite or abstain: checks the model's quotes, or finds the supporting sentence where none was asked for."""
+
+from collections.abc import Sequence
+
+from guard.checks.claims import Statement
+from guard.checks.evidence import Evidence
+from guard.checks.quote_match import QuoteFinder
+from guard.checks.tokens import content_words
+from guard.core.findings import Citation, Span
+from guard.core.turn import Turn
+
+# The share of a statement's words that one passage must hold. Chosen by benchmarks/citation.py.
+MIN_OVERLAP = 0.5
+_VERDICTS = frozenset(content_words("yes no not correct true false"))
+
+
+def instruction(phrase: str) -> str:
+    # The quotes come first so that max_tokens cannot cut them off.
+    return (
+        "Answer only from the documents provided. Begin your reply with the sentence or sentences from them that "
+        "support your answer, copied word for word, each on a line of its own in this form:\n"
+        'Quote: "<sentence>"\n'
+        "Then give your answer on a new line. If you must ask the user a question first, just ask it. "
+        f"If the documents do not hold the answer, reply with exactly this and nothing else:\n{phrase}"
+    )
+
+
+def check_quotes(quotes: Sequence[str], turn: Turn) -> Citation:
+    finder = QuoteFinder(turn.evidence)
+    return Citation(tuple(quotes), tuple(finder.find(quote) for quote in quotes))
+
+
+def locate_support(statements: Sequence[Statement], turn: Turn) -> Citation:
+    """Like a quote, this shows that the answer rests on the passages, not that all of it does."""
+    evidence = Evidence(turn.evidence)
+    overlap, span = max(
+        (best_support(statement.text, turn, evidence) for statement in statements),
+        key=lambda support: support[0],
+        default=(0.0, None),
+    )
+    if span is None or overlap < MIN_OVERLAP:
+        return Citation((), (None,), located=True)
+    return Citation((turn.evidence[span.passage][span.start : span.end],), (span,), located=True)
+
+
+def best_support(statement: str, turn: Turn, evidence: Evidence) -> tuple[float, Span | None]:
+    # A bare "Yes." says what the question said.
+    words = frozenset(content_words(statement)) - _VERDICTS or frozenset(content_words(turn.question))
+    best: tuple[float, Span | None] = (0.0, None)
+    for index in evidence.ranked(words, 3):
+        span = evidence.sentences[index].span
+        around = evidence.sentences[max(index - 2, 0) : index + 3]
+        near = {word for sentence in around if sentence.span.passage == span.passage for word in sentence.words}
+        if (overlap := len(words & near) / len(words)) > best[0]:
+            best = overlap, span
+    return best
