@@ -1,0 +1,52 @@
+"""Prints replies side by side, and the counts."""
+
+import re
+from collections.abc import Mapping
+
+from rich import box
+from rich.console import RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from guard.core.decision import Reason
+from guard.demo.chat import Reply
+
+WHY: dict[str, str] = {
+    Reason.NO_CONTEXT: "there were no passages",
+    Reason.LOW_RELEVANCE: "no passage is relevant, so the LLM was not called",
+    Reason.MODEL_ABSTAINED: "the LLM declined",
+    Reason.QUOTE_MISSING: "the LLM gave no quote",
+    Reason.QUOTE_NOT_FOUND: "the passages hold no supporting sentence",
+    Reason.UNFAITHFUL: "the passages do not support a claim in the answer",
+}
+_COLOURS = {"answer": "green", "abstain": "yellow", "error": "red"}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def side_by_side(question: str, unguarded: Reply, guarded: Reply) -> RenderableType:
+    verdict = guarded.decision
+    if guarded.reason:
+        verdict += f": {guarded.reason}" + (f" ({WHY[guarded.reason]})" if guarded.reason in WHY else "")
+    table = Table(
+        Column("Unguarded", ratio=1, overflow="fold"),
+        Column("Guarded", ratio=1, overflow="fold"),
+        title=_literal(question, "bold"),
+        title_justify="left",
+        box=box.ROUNDED,
+        expand=True,
+    )
+    outcome = _literal(f"→ {verdict}", _COLOURS.get(guarded.decision, ""))
+    table.add_row(_literal(unguarded.text), Text("\n").join([_literal(guarded.text), outcome]))
+    return table
+
+
+def counts_table(counts: Mapping[tuple[str, str], int]) -> RenderableType:
+    table = Table("decision", "reason", Column("requests", justify="right"), box=box.SIMPLE_HEAD)
+    for (decision, reason), count in sorted(counts.items()):
+        table.add_row(decision, reason, str(count))
+    return table
+
+
+def _literal(text: str, style: str = "") -> Text:
+    """A document's or a model's words are neither markup nor terminal commands."""
+    return Text(_CONTROL.sub("", text), style)
