@@ -10,15 +10,15 @@ from guard.core.findings import Citation, Span
 from guard.core.turn import Turn
 
 # The share of a statement's words that one passage must hold. Chosen by benchmarks/citation.py.
-MIN_OVERLAP = 0.5
+MIN_OVERLAP = 0.3
 _VERDICTS = frozenset(content_words("yes no not correct true false"))
 
 
 def instruction(phrase: str) -> str:
     # The quotes come first so that max_tokens cannot cut them off.
     return (
-        "Answer only from the documents provided. Begin your reply with the sentence or sentences from them that "
-        "support your answer, copied word for word, each on a line of its own in this form:\n"
+        "Answer only from the documents provided. Begin your reply with the sentence or sentences from them "
+        "that support your answer, copied word for word, each on a line of its own in this form:\n"
         'Quote: "<sentence>"\n'
         "Then give your answer on a new line. If you must ask the user a question first, just ask it. "
         f"If the documents do not hold the answer, reply with exactly this and nothing else:\n{phrase}"
@@ -50,7 +50,9 @@ def best_support(statement: str, turn: Turn, evidence: Evidence) -> tuple[float,
     for index in evidence.ranked(words, 3):
         span = evidence.sentences[index].span
         around = evidence.sentences[max(index - 2, 0) : index + 3]
-        near = {word for sentence in around if sentence.span.passage == span.passage for word in sentence.words}
+        near = {
+            word for sentence in around if sentence.span.passage == span.passage for word in sentence.words
+        }
         if (overlap := len(words & near) / len(words)) > best[0]:
             best = overlap, span
     return best

@@ -6,7 +6,7 @@ modal needs no list in any language.
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA, Indel
@@ -19,18 +19,23 @@ MIN_WORDS = 4
 # How many places are tried for one run of words, so that repetitive text cannot make the search quadratic.
 MAX_PLACES = 20
 MAX_PIECES = 8
+# The search for slips costs the quote's length times the passage's. A longer quote must be exact.
+MAX_SLIPPED_WORDS = 400
+LOOK_AHEAD = 12
 
 _ELLIPSIS = re.compile(r"[\[(]?(?:\.{3,}|\. \. \.|…+)[\])]?")
 _SOURCE = r"(?:source|passage|document|doc|context|excerpt|page|section|from|see)\b"
 _LEADING_MARK = re.compile(rf"^\s*{_SOURCE} ?\[?\d+\]?\s?[:,-]", re.I)
 _TRAILING_MARK = re.compile(
-    rf"(?:\[[^\[\]]{{1,80}}\]|【[^【】]{{1,80}}】|\((?:{_SOURCE}[^()]{{0,80}}|\d+|[^()]{{1,80}}\.\w{{2,4}})\)"
-    rf"|[—–-] ?{_SOURCE}.{{0,80}}|(?<=[\"”»]) ?(?:\([^()]{{1,80}}\)|[—–-][^\"”]{{1,80}}))[ .]{{0,3}}$",
+    rf"(?:\[[^\[\]]{{1,80}}\]|【[^【】]{{1,80}}】"
+    rf"|\((?:{_SOURCE}[^()]{{0,80}}|\d+|[^()]{{1,80}}\.\w{{2,4}})\)"
+    rf"|[—–-] ?{_SOURCE}(?::.{{0,80}}| ?\d+)|(?<=[\"”»]) ?(?:\([^()]{{1,80}}\)|[—–-][^\"”]{{1,80}}))[ .]{{0,3}}$",
     re.I,
 )
 _CLAUSE_BREAK = re.compile(r"[,;:.!?()|—。、，；！？]|\s[-–]\s|\n\s*[\n*#-]")
 _SENTENCE_BREAK = re.compile(r"[.!?][\"”’)*_]*\s|[。！？|]|\n")
-_NEW_CLAUSE = frozenset({"but", "because", "although", "however", "so", "while", "whereas"})
+# The rest of a Japanese verb: perhaps a particle and a stem, then hiragana.
+_VERB_ENDING = re.compile(r"[ぁ-ゖ]?[^ぁ-ゖ]{0,3}[ぁ-ゖ]+")
 _COMMON_ENDING = re.compile(r"(?:ed|ing|[eo]rs|ees|tions?|ments?|ly)$")
 _VITAL = lexicon.NEGATIONS | lexicon.MODALS | lexicon.LIMITERS | lexicon.ORDINALS | set(lexicon.NUMBER_WORDS)
 
@@ -40,6 +45,7 @@ class _Passage:
         self.text = text
         self.tokens = tokenise(text)
         self.words = [token.word for token in self.tokens]
+        self.vocabulary = frozenset(self.words)
 
     def before(self, index: int) -> str:
         """What stands between token `index` and the one before; a line break at either end of the text."""
@@ -52,11 +58,17 @@ class _Passage:
         wrapped = gap.strip(" \r-") == "\n" and self.text[self.tokens[index].start].islower()
         return not wrapped and _SENTENCE_BREAK.search(gap) is not None
 
+    def starts_clause(self, index: int) -> bool:
+        return self.starts_sentence(index) or _CLAUSE_BREAK.search(self.before(index)) is not None
+
     def is_name(self, index: int) -> bool:
         token = self.tokens[index]
         if not self.text[token.start].isupper() or token.word == "i":
             return False
-        return not (self.starts_sentence(index) and (token.word in lexicon.STOP_WORDS or _COMMON_ENDING.search(token.word)))
+        return not (
+            self.starts_sentence(index)
+            and (token.word in lexicon.STOP_WORDS or _COMMON_ENDING.search(token.word))
+        )
 
     def is_vital(self, index: int) -> bool:
         return self.words[index] in _VITAL or self.tokens[index].is_number or self.is_name(index)
@@ -96,7 +108,10 @@ def _find_pieces(pieces: list[list[Token]], passage: _Passage) -> tuple[int, int
     for piece in pieces[1:]:
         places = list(_places([token.word for token in piece], passage))
         chains = [
-            (first, end) for first, last in chains for start, end in places if _honest_gap(passage, last, start)
+            (first, end)
+            for first, last in chains
+            for start, end in places
+            if _honest_gap(passage, last, start)
         ][:MAX_PLACES]
     tokens = [token for piece in pieces for token in piece]
     for start, end in chains:
@@ -113,7 +128,9 @@ def _places(words: list[str], passage: _Passage) -> Iterator[tuple[int, int]]:
     haystack = "".join(codes.get(word, " ") for word in passage.words)
     exact = [match.span() for match in islice(re.finditer(needle, haystack), MAX_PLACES)]
     yield from exact
-    near = None if exact else fuzz.partial_ratio_alignment(needle, haystack, score_cutoff=50)
+    if exact or len(words) > MAX_SLIPPED_WORDS:
+        return
+    near = fuzz.partial_ratio_alignment(needle, haystack, score_cutoff=50)
     if near is None:
         return
     shifts = sorted(range(-3, 4), key=abs)
@@ -137,20 +154,26 @@ def _only_slips(words: list[str], passage: _Passage, start: int, end: int) -> bo
             continue
         slips += 1
         # "Plan A" is a name, and its "a" no article.
-        kept = [i for i in theirs if passage.words[i] not in lexicon.ARTICLES or passage.is_name(i)]
-        ours = [word for word in ours if word not in lexicon.ARTICLES]
-        if len(ours) != len(kept) or not all(_is_typo(w, passage, i) for w, i in zip(ours, kept, strict=True)):
+        kept = [i for i in theirs if passage.words[i] not in lexicon.FILLERS or passage.is_name(i)]
+        ours = [word for word in ours if word not in lexicon.FILLERS]
+        if len(ours) != len(kept) or not all(
+            _is_typo(w, passage, i) for w, i in zip(ours, kept, strict=True)
+        ):
             return False
     return slips <= 1 + len(words) // 8
 
 
 def _same_letters(ours: list[str], theirs: list[str]) -> bool:
     joined = "".join(ours)
-    return joined == "".join(theirs) and not any(a[-1].isdigit() and b[0].isdigit() for side in (ours, theirs) for a, b in pairwise(side))
+    return joined == "".join(theirs) and not any(
+        a[-1].isdigit() and b[0].isdigit() for side in (ours, theirs) for a, b in pairwise(side)
+    )
 
 
 def _is_typo(typed: str, passage: _Passage, index: int) -> bool:
     word = passage.words[index]
+    if lexicon.SPELLED_OUT.get(typed, typed) == lexicon.SPELLED_OUT.get(word, word):
+        return True
     if passage.is_vital(index) or typed in _VITAL or not (typed + word).isalpha():
         return False
     if typed in (word + "s", word.removesuffix("s")):
@@ -162,7 +185,7 @@ def _is_typo(typed: str, passage: _Passage, index: int) -> bool:
         and OSA.distance(typed, word) == 1
         and typed[0] == word[0]
         and (typed[-1] == word[-1] or sorted(typed) == sorted(word) or typed == word[:-1])
-        and typed not in passage.words
+        and typed not in passage.vocabulary
     )
 
 
@@ -181,24 +204,54 @@ def _honest_gap(passage: _Passage, start: int, end: int) -> bool:
 
 
 def _honest_edges(passage: _Passage, start: int, end: int) -> bool:
-    """False where the quote stops just short of a negation, or cuts a spelled number."""
-    for edge in (start, end):
-        if passage.before(edge) in (" ", "-"):
-            left, right = passage.tokens[edge - 1], passage.tokens[edge]
-            if left.is_number and right.word in lexicon.NUMBER_WORDS:
-                return False
-    index = start
-    while not _CLAUSE_BREAK.search(passage.before(index)) and not passage.starts_sentence(index):
-        if passage.words[index] in _NEW_CLAUSE:
-            break
-        index -= 1
-        if passage.words[index] in lexicon.NEGATIONS:
-            return False
-    if _CLAUSE_BREAK.search(passage.before(end)) or passage.starts_sentence(end):
+    return not (
+        _cuts_a_word(passage, start)
+        or _cuts_a_word(passage, end)
+        or _follows_negation(passage, start)
+        or _stops_short(passage, end)
+    )
+
+
+def _cuts_a_word(passage: _Passage, edge: int) -> bool:
+    """Whether the edge is inside "tax-free", "5-10", "two hundred", "10 000" or "十四"."""
+    gap = passage.before(edge)
+    if passage.starts_sentence(edge):
+        return False
+    left, right = passage.tokens[edge - 1], passage.tokens[edge]
+    if left.is_number and right.is_number and gap.strip() in ("", "–"):
         return True
-    if passage.tokens[end].is_unspaced:
-        return not _negative_ending("".join(passage.words[end - 1 : end + 4]))
-    return passage.words[end] not in lexicon.NEGATIONS
+    return gap.rstrip("\r\n") in ("-", "‐", "‑")
+
+
+def _follows_negation(passage: _Passage, start: int) -> bool:
+    """Whether a negation before the quote still governs it."""
+    index, past_comma, negated = start, False, False
+    while not passage.starts_sentence(index) and passage.words[index] not in lexicon.NEW_CLAUSE:
+        if mark := _CLAUSE_BREAK.search(passage.before(index)):
+            # "Do not eat, drink or smoke" and "must not, in any case, share" run on past their commas.
+            if mark[0] != "," or passage.words[index] in lexicon.STOP_WORDS - lexicon.LINKS:
+                break
+            past_comma = True
+        index -= 1
+        if not past_comma and passage.words[index] in lexicon.NEGATIONS:
+            return True
+        negated |= passage.words[index] in ("not", "never")
+    # In "If you are not sure, ask", the negation ends with its clause.
+    return negated and passage.words[index] not in lexicon.CONDITIONS
+
+
+def _stops_short(passage: _Passage, end: int) -> bool:
+    """Whether the quote leaves out its last number's unit, or a negation that comes late."""
+    rest = list(takewhile(lambda index: not passage.starts_clause(index), range(end, end + LOOK_AHEAD)))
+    words = [passage.words[index] for index in rest]
+    if not words:
+        return False
+    if passage.tokens[end - 1].is_number and words[0] not in lexicon.STOP_WORDS:
+        return True
+    if passage.tokens[end].is_unspaced and (ending := _VERB_ENDING.match("".join(words))):
+        return _negative_ending(passage.words[end - 1] + ending[0])
+    same_clause = takewhile(lambda word: word not in ("und", "aber", "oder", "sondern"), words)
+    return words[0] in lexicon.NEGATIONS or not lexicon.LATE_NEGATIONS.isdisjoint(same_clause)
 
 
 def _negative_ending(text: str) -> bool:
@@ -206,7 +259,8 @@ def _negative_ending(text: str) -> bool:
 
 
 def _long_enough(tokens: list[Token], passage: _Passage, start: int, end: int) -> bool:
-    weights = [(0.5 if token.is_unspaced else 1, token.word not in lexicon.STOP_WORDS) for token in tokens]
+    spoken = [token for token in tokens if token.word[-1] not in "%$€£"]
+    weights = [(0.5 if token.is_unspaced else 1, token.word not in lexicon.STOP_WORDS) for token in spoken]
     words, content = sum(weight for weight, _ in weights), sum(weight for weight, counts in weights if counts)
     whole_sentence = passage.starts_sentence(start) and passage.starts_sentence(end)
     return content >= 2 and words >= MIN_WORDS - whole_sentence
@@ -216,5 +270,7 @@ def _with_punctuation(passage: _Passage, start: int, end: int, quote: str) -> tu
     """Character offsets, taking in the closing mark where the quote has it too."""
     first, last = passage.tokens[start].start, passage.tokens[end - 1].end
     mark = passage.text[last : last + 1]
-    closed = mark in tuple(".!?。！？") and _TRAILING_MARK.sub("", quote).rstrip("\"”’'»」*_ \n").endswith(mark)
+    closed = mark in tuple(".!?。！？") and _TRAILING_MARK.sub("", quote).rstrip("\"”’'»」*_ \n").endswith(
+        mark
+    )
     return first, last + closed

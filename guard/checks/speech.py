@@ -3,6 +3,9 @@
 Whatever is not positively one of the others is a fact, and gets checked.
 """
 
+# A pattern is one line, however long.
+# ruff: noqa: E501
+
 import re
 from enum import Enum, auto
 
@@ -45,10 +48,13 @@ _GAP = _pattern(rf"""
     \b(?:answer|information) is not (?:in {_SOURCES}|available$|provided$)
     \b(?:is|are) not (?:explicitly )?(?:mentioned|specified|stated)$
     ^(?:it|they) (?:do|does) not (?:mention|say|specify|state)\b
-    \b(?:there (?:is|are|was) (?:no|not enough|not any|insufficient)|^no|^not enough) (?:\w+ )?(?:information|mention|details|indication)\b
-    \b(?:can not be|not possible to|impossible to) (?:answer|determine|say|tell)(?:e?d)?\b
+    \b(?:there (?:is|are|was) (?:no|not enough|not any|insufficient)|^no|^not enough) (?:\w+ )?(?:information|mention|details|indication)\b(?! (?:is|are|will be|may be) (?!available|provided|given|found))
+    \b(?:can not be|not possible to|impossible to) (?:answer|determine|say|tell)(?:e?d)?\b(?!.*\b(?:without|until|before|unless) (?!more|further|additional))
+    \b(?:not answerable|unanswerable)\b|^n/a$|^not (?:mentioned|specified|stated|provided|found)$|^i can only (?:answer|help|assist)
+    \b{_SOURCES} (?:is|are) (?:not (?:relevant|related|enough|sufficient)|irrelevant|unrelated|insufficient)(?:$| to (?:answer|determine|say|(?:your|the|this) (?:question|query)))
+    \b(?:unclear|not clear) from {_SOURCES}
     \b(?:outside|beyond) (?:of )?(?:the scope of {_SOURCES}|my (?:knowledge|scope))
-    \bich weiß (?:es |das )?(?:leider )?nicht|\bkeine (?:informationen|angaben) (?:dazu|darüber|über|zu)\b|\bkann ich (?:leider )?nicht beantworten
+    \bich weiss (?:es |das )?(?:leider )?nicht|\bkeine (?:informationen|angaben) (?:dazu|darüber|über|zu)\b|\bkann ich (?:leider )?nicht beantworten
     \bje ne (?:sais|trouve) pas|\bje n'ai pas (?:trouvé|d'information|cette information)|\bje ne peux pas répondre
     \bno (?:lo )?sé\b|\bno (?:tengo|encuentro|hay) (?:esa |suficiente )?información|\bno puedo responder|\bnão sei\b|\bnon lo so\b|\bне знаю
     わかりません|分かりません|記載(?:されて|が|は)(?:い|あり)ません|お答えできません|我不知道|无法回答|没有(?:相关)?(?:信息|提到)
@@ -61,9 +67,9 @@ _OPENER = re.compile(
     r"(?:(?:hi|hello|hey|greetings|good (?:morning|afternoon|evening|day))(?: there| again| \w+(?=[,!.]|$))?|sure(?: thing)?|"
     r"of course|certainly|absolutely|ok(?:ay)?|alright|all right|great|got it|understood|no problem|no worries|any ?time|"
     r"my pleasure|you are (?:very |most |so )?welcome(?! to)|welcome(?: back)?(?! to)|thanks?(?: you)?(?: so much| too)?|cheers|(?:good)?bye|"
-    r"take care|see you(?: soon| later)?|(?:i am |so )*(?:sorry|afraid)|i apologi[sz]e|apologies|unfortunately|well|oh|"
-    r"(?:that is a |what a )?(?:great|good|excellent) question|congratulations|congrats|but|and|however|"
-    r"hallo|bitte(?: schön| sehr)?|gerne?|gern geschehen|danke|bonjour|de rien|merci|avec plaisir|hola|de nada|gracias|"
+    r"take care|see you(?: soon| later)?|(?:i am |so )*(?:sorry|afraid)|申し訳(?:ありません|ございません)が?|抱歉|对不起|lo siento|désolée?|i apologi[sz]e|apologies|unfortunately|well|oh|"
+    r"(?:that is a |what a )?(?:great|good|excellent) question|congrat(?:ulation)?s(?: on (?:your|the) [\w ]{1,30})?|but|and|however|"
+    r"hallo|bitte(?: schön| sehr)?|gern geschehen|gerne?|danke|bonjour|de rien|merci|avec plaisir|hola|de nada|gracias|"
     r"こんにちは|どういたしまして|你好|不客气)(?:[\s,!.:;—–。！、，-]+|$)"
 )
 _COURTESY = _pattern(r"""
@@ -71,17 +77,27 @@ _COURTESY = _pattern(r"""
     (?:i )?hope (?:that|this|it|you)\b.*
     (?:please |just )?(?:let me know|feel free to (?:ask|reach|contact|let|come|get)|do not hesitate|ask (?:me|away)).*
     if (?:you (?:have|need|would like|want)|there is|anything).*(?:let me know|feel free|just ask|ask away|hesitate|here to help|i am here|happy to help).*
-    (?:have a|enjoy (?:your|the)|good luck|best of luck|best wishes|best regards|nice to meet|good to (?:see|hear))\b[\w ,]{0,40}
-    for (?:asking|reaching|your|the|that|any|getting|letting|contacting)\b[\w ]{0,40}|to hear (?:that|about|you)[\w ]{0,40}|about that|on (?:your|the) [\w ]{1,30}
+    (?:have an? (?:great|good|nice|lovely|wonderful|safe|pleasant|fantastic|excellent)|enjoy (?:your|the)|good luck|best of luck|best wishes|best regards|nice to meet|good to (?:see|hear))\b[\w ,]{0,40}
+    for (?:asking|reaching|getting|letting|contacting|waiting)\b[\w ]{0,40}|for (?:your|the|that|any)(?: \w+){0,2}|to hear (?:that|about|you)[\w ]{0,40}|about that
     i am (?:doing )?(?:fine|well|good|great)\b[\w ,]{0,40}|i understand\b[\w ]{0,50}
     (?:i am|my name is|this is) (?:\w+, )?(?:an?|the|your|\w+'s) (?:[\w'-]+ ){0,4}(?:assistant|bot|chatbot|ai|model|helper)\b(?:.{0,5}(?:here to|i can|and|for|ready to) .*)?
     i (?:can|will|could|am here to) (?:help|assist|answer)\b.*|welcome to [\w' ]{1,30}
     (?:let me|i will|i am going to|i can|i am) (?:just |quickly |now )?(?:check|look|search|find|see|connect|transferr?|put you|get you|get some|pass you|hand|escalate|fetch|pull up|try)\w*\b.*
-    (?:one|just a|give me a) (?:moment|second|minute).{0,60}|(?:please )?(?:hold on|hold|wait|stand by|bear with me).{0,60}
+    (?:one|just a|give me a) (?:moment|second|minute)(?:,? (?:please|while|as|i|let me)\b.{0,60})?|(?:please )?(?:hold on|hold|wait|stand by|bear with me)(?:,? (?:please|(?:a|one) (?:moment|second|minute)|while (?:i|we) .{0,60}))*
     (?:someone|an? (?:\w+ )?(?:agent|human|colleague|person|representative)) will be with you\b.*
     (?:please )?(?:clarify|tell me|specify|rephrase|provide more|give me more)\b.*|i need (?:a bit |a little |some )?more (?:detail|information|context).*
 """)
-_PREAMBLE = re.compile(r"(?:based on [^,]{1,50}, )?here (?:is|are)\b.*:|(?:sources?|references?)(?::.{0,80})?")
+# A clause with a subject of its own, hung on a courtesy: "Happy to help, and refunds are free."
+_TUCKED_FACT = re.compile(
+    r"(?:[,:—–] ?|\b(?:and|as|because|since|that) )"
+    r"(?:(?!(?:i|you|that|this|it|there|if|wh\w+|how|anything|something|everything)\b)[\w'-]+ ){1,4}"
+    r"(?:is|are|was|were|has|must|will|costs?|takes?|gets?|opens?|closes?|expires?)\b"
+)
+# Before the words of a refusal, these make them a rule's condition or someone else's speech.
+_NOT_OWN_WORDS = re.compile(r"^(?:if|when|where|unless)\b[^,]*$|\w,? [\"“]$")
+_PREAMBLE = re.compile(
+    r"(?:based on [^,]{1,50}, )?here (?:is|are)\b.*:|(?:sources?|references?)(?::.{0,80})?"
+)
 _ASKS = re.compile(
     r"[¿]|(?:if so, |just to \w+, |to \w+, )?(?:what|which|who|whom|whose|when|where|why|how|do|does|did|is|are|was|were|can|could|"
     r"would|will|shall|should|may|have|has|any\w*|need|want|for which|in which)\b(?! you (?:know|aware|realise|realize) (?!wh|how|if|your|the ))"
@@ -113,11 +129,20 @@ def act_of(clause: str) -> Act:
         text = text[opener.end() :]
     if not text or _PREAMBLE.fullmatch(text + ":" * introduces):
         return Act.COURTESY
-    if _GAP.search(text):
-        return Act.GAP
+    if gap := _GAP.search(text):
+        return Act.GAP if _is_only_gap(text, gap.start()) else Act.FACT
     has_figure = any(character.isdigit() for character in text)
-    if asks and (_ASKS.match(text) or not has_figure) and not re.match(r"did you know|.*, (?:right|ok(?:ay)?)$", text):
+    if (
+        asks
+        and (_ASKS.match(text) or not has_figure)
+        and not re.match(r"did you know|.*, (?:right|ok(?:ay)?)$", text)
+    ):
         return Act.QUESTION
-    if not has_figure and _COURTESY.fullmatch(text):
+    if not has_figure and _COURTESY.fullmatch(text) and not _TUCKED_FACT.search(text):
         return Act.COURTESY
     return Act.POINTER if _POINTER.search(text) else Act.FACT
+
+
+def _is_only_gap(text: str, start: int) -> bool:
+    earlier, joint, _ = text[:start].rpartition(", and ")
+    return not (_NOT_OWN_WORDS.search(text[:start]) or (joint and act_of(earlier) is Act.FACT))

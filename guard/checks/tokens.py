@@ -13,7 +13,8 @@ _MARKS = "\u0300-\u036f\u0610-\u061a\u064b-\u065f\u0900-\u0963\u0981-\u0dff\u00a
 _LETTER = rf"(?:[^\W\d_{UNSPACED}]|[{_MARKS}])"
 _TOKEN = re.compile(
     rf"""
-      (?P<markup> \]\([^()\s]{{0,500}}\) | </?(?i:a|b|i|u|p|br|em|strong|span|div|li|[uo]l|t[dhr]|h\d|code)\b[^<>]{{0,300}}>
+      (?P<markup> \]\([^()\s]{{0,500}}\)
+                | </?(?i:a|b|i|u|p|br|em|strong|span|div|li|[uo]l|t[dhr]|h\d|code)\b[^<>]{{0,300}}>
                 | &(?:nbsp|amp|quot|\#39); | \[\^?\d{{1,3}}\] | ^[ \t]{{0,8}}(?:>+|\+[ ]) | [-=]> )
     | (?P<number> (?:(?<![\w%°.)-])[-−–](?=[$€£]?\d))? [$€£]? (?:(?<![\w.])\.)? \d+(?:[.,．:/]\d+)* )
     | (?P<word> {_LETTER}+ (?:['’ʼ]{_LETTER}+)? )

@@ -17,7 +17,7 @@ def sentences(text: str) -> Iterator[tuple[int, int]]:
     """The span of each sentence, list item, heading and table row."""
     for line in _LINE.finditer(text):
         start = line.start()
-        for piece in sentencex.get_sentence_boundaries("en", line[0].replace("\n", " ")):
+        for piece in sentencex.get_sentence_boundaries("en", well_formed(line[0]).replace("\n", " ")):
             end = line.start() + piece["end_index"]
             if _NUMBERING.fullmatch(text, start, end) and end < line.end():
                 continue

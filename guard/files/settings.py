@@ -31,7 +31,10 @@ def load_settings(file: Path | str | None = None, overrides: Mapping[str, Any] |
     try:
         return Settings.model_validate(merged(merged(written, environment), overrides or {}))
     except ValidationError as error:
-        lines = (f"{_origin(problem, path, written, environment)}: {_explain(problem)}" for problem in error.errors())
+        lines = (
+            f"{_origin(problem, path, written, environment)}: {_explain(problem)}"
+            for problem in error.errors()
+        )
         raise InputError("\n".join(lines)) from None
 
 
@@ -40,7 +43,7 @@ def _read_yaml(path: Path) -> dict[str, Any]:
         document = YAML(typ="safe", pure=True).load(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
-    except YAMLError as error:
+    except (YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
         raise InputError(f"{path}{line}: not valid YAML: {getattr(error, 'problem', error)}") from None
@@ -49,16 +52,20 @@ def _read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise InputError(f'{path}: expected lines such as "mode: shadow".')
     # A section whose every key is commented out reads as null.
-    return {key: value for key, value in document.items() if value is not None or key not in Settings.model_fields}
+    return {
+        key: value for key, value in document.items() if value is not None or key not in Settings.model_fields
+    }
 
 
 def _read_environment() -> dict[str, Any]:
     names = {"GUARD_" + key.upper().replace(".", "__"): key for key in setting_names()}
     for name in os.environ:
         section = name.upper().removeprefix("GUARD_").split("__")[0].lower()
+        # Kubernetes sets these for a service named guard; they are not typos.
+        if name.startswith(("GUARD_SERVICE_", "GUARD_PORT")):
+            continue
         if name.upper().startswith("GUARD_") and section not in Settings.model_fields:
             near = get_close_matches(name.upper(), names, 1, cutoff=0.88)
-            # Kubernetes sets GUARD_PORT and the like for a service named guard; those are not typos.
             if near or "__" in name:
                 raise InputError(f"{name}: unknown setting." + (f" Did you mean {near[0]}?" if near else ""))
     try:
@@ -95,7 +102,9 @@ def _explain(problem: ErrorDetails) -> str:
     if problem["type"] == "extra_forbidden":
         names = [*setting_names(), *Settings.model_fields]
         misplaced = [name for name in names if name.endswith(f".{problem['loc'][-1]}")]
-        near = get_close_matches(key.lower(), misplaced, 1, cutoff=0) or get_close_matches(key.lower(), names, 1)
+        near = get_close_matches(key.lower(), misplaced, 1, cutoff=0) or get_close_matches(
+            key.lower(), names, 1
+        )
         return f'unknown setting "{key}".' + (f' Did you mean "{near[0]}"?' if near else "")
     cause = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if problem["type"] == "model_type":

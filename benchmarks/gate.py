@@ -1,0 +1,123 @@
+"""Chooses the gate's default threshold, and reports what it stops on rows that had no part in the choice.
+
+Usage: python benchmarks/gate.py DATA_FOLDER
+"""
+
+import argparse
+import hashlib
+import json
+import math
+import sqlite3
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from guard.scoring.models import load_reranker
+from rich.console import Console
+from rich.progress import track
+from scipy.stats import binomtest
+
+from guard.checks.gate import measure_relevance
+from guard.core.ports import Reranker
+from guard.core.settings import DEFAULT_MIN_SCORE, DEFAULT_RERANKER
+from guard.core.turn import Message, Passage, Turn
+
+Row = dict[str, Any]
+
+# The rule: the highest multiple of STEP that stops at most this share of answerable rows in every tuning set.
+MAX_FALSE_ABSTENTION = 0.03
+STEP = 0.5
+# Rows read from each file. They are in hash order, so the head is a fair sample.
+SETS = {
+    "handbook_golden": None,
+    "gate_mtrag_followups": None,
+    "gate_clapnq": 150,
+    "gate_squad2": 150,
+    "gate_nomiracl_en": 40,
+}
+
+
+class CachedReranker:
+    """Keyed by scorer, query and text, so that a change to any of them is scored afresh."""
+
+    def __init__(self, reranker: Reranker, cache: Path) -> None:
+        self.name = reranker.name
+        self._reranker = reranker
+        self._db = sqlite3.connect(cache, isolation_level=None)
+        self._db.execute("pragma synchronous = off")
+        self._db.execute("create table if not exists scores (key text primary key, scores text)")
+
+    def score(self, query: str, texts: Sequence[str]) -> list[float]:
+        key = digest(json.dumps([self.name, query, list(texts)]))
+        if known := self._db.execute("select scores from scores where key = ?", (key,)).fetchone():
+            return list(json.loads(known[0]))
+        scores = [float(score) for score in self._reranker.score(query, texts)]
+        self._db.execute("replace into scores values (?, ?)", (key, json.dumps(scores)))
+        return scores
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def is_tuning(name: str, row: Row) -> bool:
+    if name == "handbook_golden":
+        return False
+    # An MTRAG id is "mtrag-CONVERSATION-TURN", and a conversation stays on one side.
+    group = row["id"].split("-")[1] if name == "gate_mtrag_followups" else row["id"]
+    return int(digest(group), 16) % 2 == 0
+
+
+def scored_rows(file: Path, limit: int | None, reranker: Reranker) -> list[Row]:
+    rows = [json.loads(line) for line in file.read_bytes().splitlines()[:limit]]
+    for row in track(rows, file.stem, console=Console(stderr=True)):
+        history = tuple(Message(message["role"], message["content"]) for message in row.get("history", ()))
+        turn = Turn(row["question"], tuple(map(Passage, row["contexts"])), history)
+        row["score"] = measure_relevance(turn, reranker).score
+    return rows
+
+
+def highest_threshold(rows: list[Row]) -> float:
+    scores = sorted(row["score"] for row in rows if row["answerable"])
+    return STEP * math.floor(float(scores[int(MAX_FALSE_ABSTENTION * len(scores))]) / STEP)
+
+
+def stopped(rows: list[Row], wanted: Callable[[Row], bool], threshold: float) -> str:
+    gated = [row["score"] < threshold for row in rows if wanted(row)]
+    low, high = binomtest(sum(gated), len(gated)).proportion_ci(method="wilson")
+    return f"{sum(gated)} of {len(gated)}, {sum(gated) / len(gated):.1%} ({low:.0%}–{high:.0%})"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data_folder", type=Path)
+    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "guard-gate-scores.db"))
+    arguments = parser.parse_args()
+    reranker = CachedReranker(load_reranker(DEFAULT_RERANKER), arguments.cache)
+    sets = {
+        name: scored_rows(arguments.data_folder / f"{name}.jsonl", limit, reranker)
+        for name, limit in SETS.items()
+    }
+    limits = {
+        name: highest_threshold(tuning)
+        for name, rows in sets.items()
+        if (tuning := [row for row in rows if is_tuning(name, row)])
+    }
+    threshold = min(limits.values())
+    print(f"Scorer: {reranker.name}\nEach tuning set allows: {limits}")
+    print(f"Chosen: {threshold}. In use: {DEFAULT_MIN_SCORE}.\n")
+    print("| Held-out rows | Answerable, stopped | Unanswerable, stopped |\n|---|---|---|")
+    for name, rows in sets.items():
+        held_out = [row for row in rows if not is_tuning(name, row)]
+        answerable = stopped(held_out, lambda row: row["answerable"], threshold)
+        print(
+            f"| {name} | {answerable} | {stopped(held_out, lambda row: not row['answerable'], threshold)} |"
+        )
+    for kind in ("off_topic", "near_miss"):
+        of_kind = [row for row in sets["handbook_golden"] if row["kind"] == kind]
+        print(f"| handbook_golden, {kind} | | {stopped(of_kind, bool, threshold)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+from guard.checks.citation import check_quotes, instruction, locate_support
+from guard.checks.claims import read_answer
+from guard.core.turn import Passage, Turn
+
+RULE = "Tools may be borrowed for three days."
+TURN = Turn("May I borrow tools?", (Passage("The canteen opens at noon."), Passage(f"Wear goggles. {RULE}")))
+
+
+def located(answer):
+    return locate_support(read_answer(answer).statements, TURN)
+
+
+def test_the_instruction_gives_the_exact_phrase():
+    assert instruction("No idea {at all}.").endswith("\nNo idea {at all}.")
+
+
+def test_one_invented_quote_fails_the_citation():
+    assert check_quotes([RULE], TURN).found
+    assert not check_quotes([RULE, "Tools may be sold to friends."], TURN).found
+
+
+def test_the_question_is_not_evidence():
+    assert not check_quotes([TURN.question], TURN).found
+
+
+def test_the_guard_finds_the_sentence_under_a_paraphrase():
+    citation = located("You can borrow a tool for 3 days.")
+    assert (citation.quotes, citation.spans[0].passage, citation.located) == ((RULE,), 1, True)
+
+
+def test_a_bare_yes_rests_on_the_sentence_that_the_question_asks_about():
+    assert located("Yes.").quotes == (RULE,)
+
+
+def test_an_answer_from_elsewhere_has_no_support():
+    assert not located("Paris is the capital of France.").found

@@ -1,0 +1,223 @@
+import json
+import unicodedata
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from guard.checks.quote_match import find_quote
+from guard.core.text import sentences
+
+SHARED = Path(__file__).parents[3] / "shared"
+PASSAGES = [
+    "Visitors must sign the register before entering the workshop. "
+    "Apprentices are not allowed to operate the lathe, but may watch from behind the yellow line. "
+    "The deposit is 15% of the total price. "
+    "Claims over £2,400.75 go to Harbour Insurance. "
+    "Repairs take 5-10 working days in summer. "
+    "The hall seats two hundred guests at most. "
+    "Tools may be borrowed for three days. "
+    "Staff agree that the organisation owns the designs.",
+    "### Ofﬁce rules\n\n"
+    "- Keep the **ﬁre door** closed — it’s alarmed.\n"
+    "- The super-\n"
+    "visor checks the [first-aid kit](https://example.com/kit) every\xa0week.\n"
+    "- Keep vaccines at -8 °C in a 1.5 litre flask.\n"
+    "- Do not eat, drink or smoke near the paint store.\n"
+    "- Staff must not, under any circumstances, share door codes with guests.\n"
+    "- If you are not sure, call the site office first.\n"
+    "- The canteen bread is gluten-free.\n"
+    "- Members can't book rooms on public holidays.\n"
+    "- Parking permits for contractors are never renewed.",
+    "Die Kündigung ist mit einer Frist von 14 Tagen möglich. "
+    "Wir erstatten die Versandkosten leider nicht. "
+    "会議室の予約は3日前までに行ってください。"
+    "駐車場での喫煙は認めておりません。"
+    "员工每年可以享受十五天带薪年假。"
+    "实习生不可以使用公司车辆出差。",
+]
+FORGIVEN = {
+    "case": "VISITORS MUST SIGN THE REGISTER",
+    "whitespace": " Visitors  must\tsign the\r\nregister ",
+    "punctuation": "Apprentices are not allowed to operate the lathe; but may watch",
+    "quotation marks": "„Visitors must sign the register before entering the workshop.“",
+    "source after": '"The deposit is 15% of the total price." (Source: terms.pdf)',
+    "source before": "Passage 1: The deposit is 15% of the total price.",
+    "source after a dash": "The deposit is 15% of the total price. — Source: terms",
+    "ligature, Markdown and dash": "Keep the fire door closed - it's alarmed.",
+    "Markdown added": "Visitors **must** sign the _register_",
+    "line-break hyphen and link": "The supervisor checks the first aid kit every week.",
+    "ellipsis": "Apprentices are not allowed to operate the lathe … may watch from behind",
+    "bracketed ellipsis": "Visitors must sign [...] before entering the workshop",
+    "ellipsis at the ends": "... may watch from behind the yellow line ...",
+    "whole sentences left out": "The deposit is 15% of the total price. ... Tools may be borrowed for three days.",
+    "article dropped": "Visitors must sign register before entering the workshop.",
+    "that dropped": "Staff agree the organisation owns the designs.",
+    "letters swapped": "Visitors must sign the regsiter before entering the workshop.",
+    "letter dropped": "Visitors must sign the register before entering the workshp.",
+    "spelling": "Staff agree that the organization owns the designs.",
+    "plural": "Visitors must sign the registers before entering the workshop.",
+    "contraction": "Apprentices aren't allowed to operate the lathe",
+    "contraction undone": "Members cannot book rooms on public holidays.",
+    "thousands separator": "Claims over £2400.75 go to Harbour Insurance.",
+    "same number in digits": "Tools may be borrowed for 3 days.",
+    "percent": "The deposit is 15 percent of the total price.",
+    "dash in a range": "Repairs take 5–10 working days",
+    "minus": "Keep vaccines at −8°C in a 1.5 litre flask.",
+    "after a negated condition": "call the site office first",
+    "German": unicodedata.normalize("NFD", "Die Kündigung ist mit einer Frist von 14 Tagen möglich"),
+    "Japanese": "「会議室の予約は３日前までに行ってください」",
+    "Chinese": "员工每年可以享受十五天带薪年假",
+}
+REFUSED = {
+    "empty": "",
+    "marks only": '"…"',
+    "too short": "the register",
+    "stop words": "is 15% of the",
+    "invented": "Visitors get a free lunch in the workshop.",
+    "invented ending": "Tools may be borrowed for three days or kept for good.",
+    "invented ending after a dash": "Tools may be borrowed for three days - from May for a year",
+    "number": "The deposit is 50% of the total price.",
+    "number word": "Tools may be borrowed for thirty days.",
+    "number word for other digits": "Tools may be borrowed for 4 days.",
+    "decimal point": "Keep vaccines at -8 °C in a 15 litre flask.",
+    "sign": "Keep vaccines at 8 °C in a 1.5 litre flask.",
+    "scale": "Keep vaccines at -8 °F in a 1.5 litre flask.",
+    "currency": "Claims over $2,400.75 go to Harbour Insurance.",
+    "unit": "Tools may be borrowed for three weeks.",
+    "range joined": "Repairs take 510 working days in summer.",
+    "starts inside a number": "400.75 go to Harbour Insurance.",
+    "starts inside a range": "10 working days in summer.",
+    "stops inside a number": "The hall seats two",
+    "stops before the unit": "Tools may be borrowed for three",
+    "stops inside a word": "The canteen bread is gluten",
+    "name": "Claims over £2,400.75 go to Arbour Insurance.",
+    "name by one letter": "Claims over £2,400.75 go to Harbor Insurance.",
+    "negation dropped": "Apprentices are allowed to operate the lathe",
+    "negation added": "Tools may not be borrowed for three days.",
+    "contracted negation dropped": "Members can book rooms on public holidays.",
+    "prefix added": "Apprentices are not disallowed to operate the lathe",
+    "starts after a negation": "allowed to operate the lathe",
+    "starts inside a negated list": "drink or smoke near the paint store",
+    "starts after a negation and an aside": "share door codes with guests",
+    "stops before a negation": "Parking permits for contractors are",
+    "modal": "Visitors should sign the register before entering the workshop.",
+    "modal dropped": "Visitors sign the register before entering the workshop.",
+    "opposite": "Visitors must sign the register after entering the workshop.",
+    "words swapped": "Visitors must sign the workshop before entering the register.",
+    "ellipsis hides a negation": "Parking permits for contractors are ... renewed.",
+    "ellipsis hides a modal": "Visitors ... sign the register before entering",
+    "ellipsis hides a number": "The deposit is ... the total price.",
+    "ellipsis hides a name": "Claims over £2,400.75 go to ... Insurance.",
+    "ellipsis joins two sentences": "Visitors must sign ... the yellow line",
+    "ellipsis runs backwards": "entering the workshop ... Visitors must sign",
+    "two passages": "Tools may be borrowed for three days. ... Keep the fire door closed",
+    "German number": "Die Kündigung ist mit einer Frist von 41 Tagen möglich.",
+    "German negation added": "Die Kündigung ist mit einer Frist von 14 Tagen nicht möglich.",
+    "German prefix": "Die Kündigung ist mit einer Frist von 14 Tagen unmöglich.",
+    "German stops before a negation": "Wir erstatten die Versandkosten",
+    "Japanese number": "会議室の予約は5日前までに行ってください",
+    "Japanese negation dropped": "駐車場での喫煙は認めております",
+    "Japanese stops before a negation": "駐車場での喫煙は認め",
+    "Chinese number": "员工每年可以享受十天带薪年假",
+    "Chinese stops inside a number": "员工每年可以享受十",
+    "Chinese negation dropped": "实习生可以使用公司车辆出差",
+    "Chinese starts after a negation": "可以使用公司车辆出差",
+}
+
+
+@pytest.mark.parametrize("kind", FORGIVEN)
+def test_a_change_of_form_is_forgiven(kind):
+    assert find_quote(FORGIVEN[kind], PASSAGES)
+
+
+@pytest.mark.parametrize("kind", REFUSED)
+def test_a_change_of_meaning_is_never_forgiven(kind):
+    assert find_quote(REFUSED[kind], PASSAGES) is None
+
+
+def test_offsets_point_into_the_passage_as_it_was_given():
+    span = find_quote("keep the fire door closed - it's alarmed.", PASSAGES)
+    assert PASSAGES[span.passage][span.start : span.end] == "Keep the **ﬁre door** closed — it’s alarmed."
+
+
+def test_an_honest_place_is_found_after_a_negated_one():
+    passage = "Guests may not use the roof terrace. Tenants use the roof terrace."
+    assert find_quote("use the roof terrace", [passage]).start == passage.rindex("use")
+
+
+def shared_rows(name):
+    if not (SHARED / name).exists():
+        pytest.skip(f"{name} is not beside this checkout")
+    return [json.loads(line) for line in (SHARED / name).read_bytes().splitlines()]
+
+
+def test_every_listed_case_gets_its_result():
+    rows = shared_rows("cases/quotes.jsonl")
+    assert [
+        row["why"] for row in rows if bool(find_quote(row["quote"], row["contexts"])) != row["found"]
+    ] == []
+
+
+def test_every_sentence_copied_from_a_real_handbook_is_found():
+    passages = {text for row in shared_rows("data/handbook_golden.jsonl") for text in row["contexts"]}
+    copies = [
+        (text[start:end], text) for text in passages for start, end in sentences(text) if end - start > 50
+    ]
+    assert [copy for copy, text in copies if not find_quote(copy, [text])] == []
+
+
+quick = settings(derandomize=True, max_examples=150, deadline=None)
+MODALS = ["must", "may", "should", "can", "will"]
+rules = st.tuples(
+    st.sampled_from(["Drivers", "Café owners", "Night porters"]),
+    st.sampled_from(MODALS),
+    st.sampled_from(["", "not", "never"]),
+    st.sampled_from(["file the final report within", "keep office keys for", "défer payment by"]),
+    st.integers(0, 99999).map(str),
+    st.sampled_from(["days.", "hours of notice.", "weeks in winter."]),
+)
+neighbours = st.sampled_from(["", "Nothing is free. ", "## ﬁne print 🙂\n\n", "料金は無料です。"])
+forms = st.sampled_from(
+    [
+        str.upper,
+        str.lower,
+        "“{}”".format,
+        "**{}** [2]".format,
+        lambda text: text.replace(" ", " \n"),
+        lambda text: text.replace(" ", "\u00a0"),
+        lambda text: text.replace("fi", "ﬁ"),
+        lambda text: unicodedata.normalize("NFD", text),
+    ]
+)
+
+
+def written(rule):
+    return " ".join(filter(None, rule))
+
+
+@quick
+@given(rules, neighbours, neighbours, st.lists(forms, max_size=3, unique=True))
+def test_any_mix_of_forms_leads_back_to_the_original_sentence(rule, before, after, changes):
+    quote, passage = written(rule), f"{before}{written(rule)} {after}"
+    for change in changes:
+        quote = change(quote)
+    span = find_quote(quote, ["Another page entirely.", passage])
+    assert span.passage == 1
+    assert passage[span.start : span.end].rstrip(".") == written(rule).rstrip(".")
+
+
+@quick
+@given(rules, rules, st.sampled_from([1, 2, 4]), neighbours, forms)
+def test_no_form_hides_a_changed_modal_negation_or_number(rule, other, part, before, form):
+    changed = (*rule[:part], other[part], *rule[part + 1 :])
+    assert bool(find_quote(form(written(changed)), [before + written(rule)])) == (changed == rule)
+
+
+@quick
+@given(st.text() | st.text("ab 1.-,\n…[]ﬁ'不$"), st.integers(0, 20), st.integers(0, 60))
+def test_any_text_gives_no_span_or_one_inside_the_passage(text, start, length):
+    passage = text * 3
+    span = find_quote(passage[start : start + length], [passage])
+    assert span is None or 0 <= span.start < span.end <= len(passage)
