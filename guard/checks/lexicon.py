@@ -24,7 +24,7 @@ LIMITERS = _words("""
     prohibited forbidden nur außer
 """)
 NEW_CLAUSE = _words("but because although however so while whereas aber sondern mais pero")
-CONDITIONS = _words("if when where unless although though while since because as even for whether should")
+CONDITIONS = _words("if when where unless although though while since because as even for whether should to")
 # After a comma, these carry a clause on; any other stop word starts a new one.
 LINKS = _words("or in at for by on")
 _UNITS = """
@@ -39,6 +39,7 @@ NUMBER_WORDS = (
 )
 SPELLED_OUT = {word: str(value) for word, value in NUMBER_WORDS.items()} | {"percent": "%"}
 ORDINALS = _words("first second third fourth fifth sixth seventh eighth ninth tenth half twice double")
+CONTRACTIONS = {"will": "ll", "are": "re", "have": "ve", "am": "m", "is": "s", "has": "s", "would": "d"}
 ARTICLES = _words("a an the")
 # A quote may gain or lose one of these.
 FILLERS = ARTICLES | _words("that also please")
@@ -48,5 +49,6 @@ STOP_WORDS = ARTICLES | _words("""
     at to for from by with as into about up out over and or but if so than then also too very just what
     which who whom whose when where why how any some each such can could may might must shall should will
     would
-    der die das ein eine und ist sind von zu im den dem le la les un une et est de des du el los las y es en que
+    der die das ein eine und ist sind von zu im den dem
+    le la les un une et est de des du el los las y es en que
 """)

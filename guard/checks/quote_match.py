@@ -29,7 +29,8 @@ _LEADING_MARK = re.compile(rf"^\s*{_SOURCE} ?\[?\d+\]?\s?[:,-]", re.I)
 _TRAILING_MARK = re.compile(
     rf"(?:\[[^\[\]]{{1,80}}\]|【[^【】]{{1,80}}】"
     rf"|\((?:{_SOURCE}[^()]{{0,80}}|\d+|[^()]{{1,80}}\.\w{{2,4}})\)"
-    rf"|[—–-] ?{_SOURCE}(?::.{{0,80}}| ?\d+)|(?<=[\"”»]) ?(?:\([^()]{{1,80}}\)|[—–-][^\"”]{{1,80}}))[ .]{{0,3}}$",
+    rf"|[—–-] ?{_SOURCE}(?::.{{0,80}}| ?\d+)"
+    rf"|(?<=[\"”»]) ?(?:\([^()]{{1,80}}\)|[—–-][^\"”]{{1,80}}))[ .]{{0,3}}$",
     re.I,
 )
 _CLAUSE_BREAK = re.compile(r"[,;:.!?()|—。、，；！？]|\s[-–]\s|\n\s*[\n*#-]")
@@ -143,14 +144,18 @@ def _places(words: list[str], passage: _Passage) -> Iterator[tuple[int, int]]:
 
 def _only_slips(words: list[str], passage: _Passage, start: int, end: int) -> bool:
     source = passage.words[start:end]
-    same = [block for block in Indel.opcodes(words, source) if block.tag == "equal"]
-    edges = [(0, 0, 0, 0), *(block[1:] for block in map(tuple, same)), (len(words), 0, len(source), 0)]
+    same = [
+        (op.src_start, op.src_end, op.dest_start, op.dest_end)
+        for op in Indel.opcodes(words, source)
+        if op.tag == "equal"
+    ]
+    edges = [(0, 0, 0, 0), *same, (len(words), 0, len(source), 0)]
     slips = 0
     for (_, ours_from, _, theirs_from), (ours_to, _, theirs_to, _) in pairwise(edges):
         ours, theirs = words[ours_from:ours_to], range(start + theirs_from, start + theirs_to)
         written = [passage.words[index] for index in theirs]
         # "man-\nager", "co-working" and "e-mail" are the same letters in other pieces.
-        if not (ours or written) or _same_letters(ours, written):
+        if not (ours or written) or _same_letters(ours, written) or _contracts(ours, written):
             continue
         slips += 1
         # "Plan A" is a name, and its "a" no article.
@@ -168,6 +173,13 @@ def _same_letters(ours: list[str], theirs: list[str]) -> bool:
     return joined == "".join(theirs) and not any(
         a[-1].isdigit() and b[0].isdigit() for side in (ours, theirs) for a, b in pairwise(side)
     )
+
+
+def _contracts(ours: list[str], theirs: list[str]) -> bool:
+    """Whether one side is "you are" and the other "you're"."""
+    short, full = sorted((ours, theirs), key=len)
+    ending = lexicon.CONTRACTIONS.get(full[1]) if len(full) == 2 else None
+    return ending is not None and short == [full[0] + ending]
 
 
 def _is_typo(typed: str, passage: _Passage, index: int) -> bool:

@@ -25,6 +25,7 @@ _TOKEN = re.compile(
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _FOLD = str.maketrans("−–’ʼ", "--''", "\u00ad\u200b\u200c\u200d")
 _CONTRACTED = {"cannot": "can", "can't": "can", "won't": "will", "shan't": "shall"}
+_NO_APOSTROPHE = re.compile(r"(do|does|did|is|are|was|were|has|have|had|ca|wo|could|should|would|must)nt")
 _PLAIN_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W_{UNSPACED}]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ments?|ing|ies|ied|ed|es|ly|al|(?<!s)s|e|y)$")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
@@ -61,6 +62,8 @@ def _normalise(raw: str, kind: str | None) -> tuple[str, ...]:
         currency = re.findall("[$€£]", word)
         word = re.sub("[$€£]", "", word)
         return *currency, word.replace(",", "") if _THOUSANDS.fullmatch(word) else word
+    if bare := _NO_APOSTROPHE.fullmatch(word):
+        word = f"{bare[1]}n't"
     if word in _CONTRACTED or (word.endswith("n't") and len(word) > 3):
         return _CONTRACTED.get(word, word[:-3]), "not"
     if word == "&":

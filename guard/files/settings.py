@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from guard.core.errors import InputError
 from guard.core.settings import Settings, merged
@@ -17,7 +18,7 @@ from guard.core.settings import Settings, merged
 DEFAULT_FILE = Path("guard.yaml")
 
 
-class _Environment(BaseSettings, Settings):
+class _Environment(BaseSettings, Settings):  # type: ignore[misc]
     """Gives pydantic-settings the fields to look for."""
 
 
