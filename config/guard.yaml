@@ -1,0 +1,60 @@
+# Every key can also be set as GUARD_SECTION__KEY, such as GUARD_GATE__MIN_SCORE.
+# This file holds the common ones, at their defaults.
+
+# shadow measures everything and changes nothing; start there, then enforce.
+mode: enforce
+
+upstream:
+  # Your LLM's base URL, such as http://localhost:11434/v1, or your app's.
+  url: null
+  # model: between your app and its LLM. app: between your users and your app.
+  kind: model
+
+abstain:
+  phrase: "I don't know based on the provided documents."
+
+gate:
+  enabled: true
+  # The lowest reranker score that passes. null is the default for the default model.
+  min_score: null
+
+citation:
+  enabled: true
+  # model: the LLM must quote. guard: the guard finds the sentence, for models too small to quote.
+  source: model
+  keep_quote: false
+
+faithfulness:
+  # off, monitor (checked after replying) or enforce (checked first).
+  mode: monitor
+  # local needs no key; judge asks the LLM below.
+  checker: local
+
+# Any OpenAI-compatible server. Give its key as GUARD_JUDGE__API_KEY.
+judge:
+  base_url: null
+  model: null
+
+streaming:
+  release: hold
+
+# For upstream.kind app: JSONPath into your app's own request and reply.
+app:
+  routes: [/chat]
+  question: $.question
+  answer: $.answer
+  passages: $.sources[*].text
+
+store:
+  url: sqlite:///guard.db
+
+server:
+  host: 127.0.0.1
+  port: 8080
+  workers: 1
+
+# Metrics, health checks and review. Away from loopback, set a token.
+admin:
+  host: 127.0.0.1
+  port: 8081
+  token: null
