@@ -1,0 +1,66 @@
+"""Turns a Hugging Face model into an int8 ONNX folder. Run as a subprocess, so that torch never stays loaded."""
+
+import json
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+
+def export(source: str, target: Path) -> None:
+    import torch
+    from transformers import AutoConfig, AutoModelForQuestionAnswering, AutoModelForSequenceClassification, AutoTokenizer
+
+    config = AutoConfig.from_pretrained(source)
+    reads = any(name.endswith("QuestionAnswering") for name in config.architectures or ())
+    kind = AutoModelForQuestionAnswering if reads else AutoModelForSequenceClassification
+    model, loading = kind.from_pretrained(
+        source, dtype=torch.float32, attn_implementation="eager", output_loading_info=True
+    )
+    if loading["missing_keys"]:
+        raise ValueError("it has no trained scoring head, so it is not a cross-encoder")
+    tokenizer = AutoTokenizer.from_pretrained(source)
+    sample = tokenizer("A question?", "A passage that answers it.", return_tensors="pt")
+    names = [name for name in ("input_ids", "token_type_ids") if name in sample]
+
+    class Logits(torch.nn.Module):  # type: ignore[misc]
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = model
+
+        def forward(self, *inputs: Any) -> Any:
+            out = self.model(**dict(zip(names, inputs, strict=True)))
+            return torch.stack([out.start_logits, out.end_logits], 1) if reads else out.logits
+
+    full = target / "fp32" / "model.onnx"
+    full.parent.mkdir()
+    torch.onnx.export(
+        Logits().eval(),
+        tuple(sample[name] for name in names),
+        str(full),
+        input_names=names,
+        output_names=["logits"],
+        dynamic_axes={name: {1: "tokens"} for name in names},
+        opset_version=17,
+        dynamo=False,
+    )
+    quantise(full, target / "model.onnx")
+    for file in full.parent.iterdir():
+        file.unlink()
+    full.parent.rmdir()
+    tokenizer.backend_tokenizer.save(str(target / "tokenizer.json"))
+    labels = [config.id2label[index] for index in range(config.num_labels)]
+    facts = {"labels": labels, "max_tokens": min(tokenizer.model_max_length, 512)}
+    (target / "model.json").write_text(json.dumps(facts))
+
+
+def quantise(full: Path, small: Path) -> None:
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    # Seven-bit weights keep the sums from saturating on CPUs without VNNI, so every CPU gives the same score.
+    quantize_dynamic(full, small, weight_type=QuantType.QInt8, per_channel=True, reduce_range=True)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    export(sys.argv[1], Path(sys.argv[2]))

@@ -1,0 +1,106 @@
+"""Finds a model by name or folder, and keeps its export in the cache."""
+
+import hashlib
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import structlog
+from filelock import FileLock
+
+from guard.core.errors import ModelError
+
+log = structlog.get_logger()
+
+# A threshold belongs to exact weights, so the defaults never follow a moving branch.
+PINNED = {
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
+}
+# Part of the cache's path. Raise it when export.py starts to write something else.
+EXPORT_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    folder: Path
+    name: str
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "guard"
+
+
+def download(model: str) -> Path:
+    """The folder that holds `model`, which is a folder already, a hub name, or `name@revision`."""
+    if Path(model).expanduser().is_dir():
+        return Path(model).expanduser()
+    from huggingface_hub import list_repo_files, snapshot_download
+
+    name, _, revision = model.partition("@")
+    wanted = revision or PINNED.get(name)
+    try:
+        # Repositories often hold the same weights in five formats.
+        safe = name in PINNED or any(f.endswith(".safetensors") for f in list_repo_files(name, revision=wanted))
+        patterns = ["*.json", "*.txt", "*.model", "*.jinja", "*.safetensors" if safe else "pytorch_model*.bin"]
+        skipped = ["onnx/*", "openvino/*", "runs/*"]
+        return Path(snapshot_download(name, revision=wanted, allow_patterns=patterns, ignore_patterns=skipped))
+    except Exception as error:  # The hub client raises its own errors, its HTTP library's and the OS's.
+        raise ModelError(
+            f'Cannot download the model "{model}" ({type(error).__name__}). Check the name and the network, or '
+            f"run `hf download {name} --local-dir FOLDER` elsewhere and give that folder in place of the name."
+        ) from error
+
+
+def exported(model: str) -> Export:
+    """The model's ONNX export, made on first use. Processes that start together make it once."""
+    key = re.sub(r"[^\w.-]+", "--", f"{model}@{_fingerprint(model)}")[-180:]
+    folder = cache_folder() / f"onnx-{EXPORT_VERSION}" / key
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                _export(model, folder)
+    return Export(folder, (folder / "name").read_text())
+
+
+def revision_name(model: str, source: Path) -> str:
+    if Path(model).expanduser().is_dir():
+        return f"{source.resolve().name}@{_fingerprint(model)}"
+    return f"{model.partition('@')[0]}@{source.name[:8]}"
+
+
+def _fingerprint(model: str) -> str:
+    """Changes when the weights do, without reading gigabytes at each start."""
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        return PINNED.get(model, "")[:8]
+    digest = hashlib.sha256()
+    for file in sorted(file for file in folder.iterdir() if file.is_file()):
+        with file.open("rb") as stream:
+            size = file.stat().st_size
+            for sixteenth in range(16):
+                stream.seek(size * sixteenth // 16)
+                digest.update(stream.read(2**16))
+    return digest.hexdigest()[:8]
+
+
+def _export(model: str, folder: Path) -> None:
+    source = download(model)
+    log.info("exporting a model for the CPU, once", model=model)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        staged = Path(scratch) / "export"
+        staged.mkdir()
+        command = [sys.executable, "-m", "guard.scoring.export", str(source), str(staged)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode:
+            cause = done.stderr.strip().splitlines()[-1:] or [f"exit status {done.returncode}"]
+            raise ModelError(f'Cannot export the model "{model}": {cause[0]}')
+        (staged / "name").write_text(f"{revision_name(model, source)} onnx-int8")
+        staged.rename(folder)

@@ -1,0 +1,39 @@
+"""Runs an exported model on the CPU, without torch."""
+
+import json
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from guard.scoring.hub import exported
+
+
+class OnnxModel:
+    """Takes one pair at a time: no padding is computed, and an int8 score never depends on its batch."""
+
+    def __init__(self, model: str) -> None:
+        export = exported(model)
+        facts = json.loads((export.folder / "model.json").read_text())
+        self.name = export.name
+        self.labels: list[str] = facts["labels"]
+        self._tokenizer = Tokenizer.from_file(str(export.folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(facts["max_tokens"])
+        # "[SEP]" in a user's text is text.
+        self._tokenizer.encode_special_tokens = True
+        options = onnxruntime.SessionOptions()
+        # Requests run side by side on the pool; one thread each wastes the least.
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(
+            export.folder / "model.onnx", options, providers=["CPUExecutionProvider"]
+        )
+        self._inputs = [node.name for node in self._session.get_inputs()]
+
+    def logits(self, first: str, second: str) -> NDArray[np.float32]:
+        encoding = self._tokenizer.encode(first, second)
+        given = {"input_ids": encoding.ids, "token_type_ids": encoding.type_ids}
+        feed = {name: np.array([given[name]], dtype=np.int64) for name in self._inputs}
+        result: NDArray[np.float32] = self._session.run(None, feed)[0][0]
+        return result
