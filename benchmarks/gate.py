@@ -13,7 +13,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from guard.scoring.models import load_reranker
 from rich.console import Console
 from rich.progress import track
 from scipy.stats import binomtest
@@ -22,20 +21,14 @@ from guard.checks.gate import measure_relevance
 from guard.core.ports import Reranker
 from guard.core.settings import DEFAULT_MIN_SCORE, DEFAULT_RERANKER
 from guard.core.turn import Message, Passage, Turn
+from guard.scoring.models import load_reranker
 
 Row = dict[str, Any]
 
 # The rule: the highest multiple of STEP that stops at most this share of answerable rows in every tuning set.
 MAX_FALSE_ABSTENTION = 0.03
 STEP = 0.5
-# Rows read from each file. They are in hash order, so the head is a fair sample.
-SETS = {
-    "handbook_golden": None,
-    "gate_mtrag_followups": None,
-    "gate_clapnq": 150,
-    "gate_squad2": 150,
-    "gate_nomiracl_en": 40,
-}
+SETS = ("handbook_golden", "gate_mtrag_followups", "gate_clapnq", "gate_squad2", "gate_nomiracl_en")
 
 
 class CachedReranker:
@@ -69,8 +62,8 @@ def is_tuning(name: str, row: Row) -> bool:
     return int(digest(group), 16) % 2 == 0
 
 
-def scored_rows(file: Path, limit: int | None, reranker: Reranker) -> list[Row]:
-    rows = [json.loads(line) for line in file.read_bytes().splitlines()[:limit]]
+def scored_rows(file: Path, reranker: Reranker) -> list[Row]:
+    rows = [json.loads(line) for line in file.read_bytes().splitlines()]
     for row in track(rows, file.stem, console=Console(stderr=True)):
         history = tuple(Message(message["role"], message["content"]) for message in row.get("history", ()))
         turn = Turn(row["question"], tuple(map(Passage, row["contexts"])), history)
@@ -95,10 +88,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "guard-gate-scores.db"))
     arguments = parser.parse_args()
     reranker = CachedReranker(load_reranker(DEFAULT_RERANKER), arguments.cache)
-    sets = {
-        name: scored_rows(arguments.data_folder / f"{name}.jsonl", limit, reranker)
-        for name, limit in SETS.items()
-    }
+    sets = {name: scored_rows(arguments.data_folder / f"{name}.jsonl", reranker) for name in SETS}
     limits = {
         name: highest_threshold(tuning)
         for name, rows in sets.items()

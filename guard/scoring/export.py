@@ -9,12 +9,10 @@ from typing import Any
 
 def export(source: str, target: Path) -> None:
     import torch
-    from transformers import AutoConfig, AutoModelForQuestionAnswering, AutoModelForSequenceClassification, AutoTokenizer
+    from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
     config = AutoConfig.from_pretrained(source)
-    reads = any(name.endswith("QuestionAnswering") for name in config.architectures or ())
-    kind = AutoModelForQuestionAnswering if reads else AutoModelForSequenceClassification
-    model, loading = kind.from_pretrained(
+    model, loading = AutoModelForSequenceClassification.from_pretrained(
         source, dtype=torch.float32, attn_implementation="eager", output_loading_info=True
     )
     if loading["missing_keys"]:
@@ -29,8 +27,7 @@ def export(source: str, target: Path) -> None:
             self.model = model
 
         def forward(self, *inputs: Any) -> Any:
-            out = self.model(**dict(zip(names, inputs, strict=True)))
-            return torch.stack([out.start_logits, out.end_logits], 1) if reads else out.logits
+            return self.model(**dict(zip(names, inputs, strict=True))).logits
 
     full = target / "fp32" / "model.onnx"
     full.parent.mkdir()
@@ -44,7 +41,8 @@ def export(source: str, target: Path) -> None:
         opset_version=17,
         dynamo=False,
     )
-    quantise(full, target / "model.onnx")
+    is_minilm = config.model_type == "bert" and config.hidden_size <= 384
+    (_quantise_whole if is_minilm else _quantise_in_blocks)(full, target / "model.onnx")
     for file in full.parent.iterdir():
         file.unlink()
     full.parent.rmdir()
@@ -54,11 +52,27 @@ def export(source: str, target: Path) -> None:
     (target / "model.json").write_text(json.dumps(facts))
 
 
-def quantise(full: Path, small: Path) -> None:
+def _quantise_whole(full: Path, small: Path) -> None:
+    """The fastest form, with one scale for each activation. Small BERTs bear it."""
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
-    # Seven-bit weights keep the sums from saturating on CPUs without VNNI, so every CPU gives the same score.
+    # Seven-bit weights keep the sums from saturating on CPUs without VNNI.
     quantize_dynamic(full, small, weight_type=QuantType.QInt8, per_channel=True, reduce_range=True)
+
+
+def _quantise_in_blocks(full: Path, small: Path) -> None:
+    """A scale for every 32 values. Under one scale, DeBERTa's few huge activations flip its verdicts."""
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+    quantize_dynamic(full, small, op_types_to_quantize=["Gather"])
+    # Accuracy level 4 computes in int8 too.
+    quantiser = MatMulNBitsQuantizer(
+        onnx.load(small), bits=8, block_size=32, is_symmetric=True, accuracy_level=4
+    )
+    quantiser.process()
+    onnx.save(quantiser.model.model, small)
 
 
 if __name__ == "__main__":

@@ -14,8 +14,6 @@ from filelock import FileLock
 
 from guard.core.errors import ModelError
 
-log = structlog.get_logger()
-
 # A threshold belongs to exact weights, so the defaults never follow a moving branch.
 PINNED = {
     "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
@@ -47,10 +45,20 @@ def download(model: str) -> Path:
     wanted = revision or PINNED.get(name)
     try:
         # Repositories often hold the same weights in five formats.
-        safe = name in PINNED or any(f.endswith(".safetensors") for f in list_repo_files(name, revision=wanted))
-        patterns = ["*.json", "*.txt", "*.model", "*.jinja", "*.safetensors" if safe else "pytorch_model*.bin"]
+        safe = name in PINNED or any(
+            f.endswith(".safetensors") for f in list_repo_files(name, revision=wanted)
+        )
+        patterns = [
+            "*.json",
+            "*.txt",
+            "*.model",
+            "*.jinja",
+            "*.safetensors" if safe else "pytorch_model*.bin",
+        ]
         skipped = ["onnx/*", "openvino/*", "runs/*"]
-        return Path(snapshot_download(name, revision=wanted, allow_patterns=patterns, ignore_patterns=skipped))
+        return Path(
+            snapshot_download(name, revision=wanted, allow_patterns=patterns, ignore_patterns=skipped)
+        )
     except Exception as error:  # The hub client raises its own errors, its HTTP library's and the OS's.
         raise ModelError(
             f'Cannot download the model "{model}" ({type(error).__name__}). Check the name and the network, or '
@@ -62,12 +70,18 @@ def exported(model: str) -> Export:
     """The model's ONNX export, made on first use. Processes that start together make it once."""
     key = re.sub(r"[^\w.-]+", "--", f"{model}@{_fingerprint(model)}")[-180:]
     folder = cache_folder() / f"onnx-{EXPORT_VERSION}" / key
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
-            if not folder.exists():
-                _export(model, folder)
-    return Export(folder, (folder / "name").read_text())
+    try:
+        if not folder.exists():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{folder}.lock"):
+                if not folder.exists():
+                    _export(model, folder)
+        return Export(folder, (folder / "name").read_text())
+    except OSError as error:
+        raise ModelError(
+            f'Cannot keep the model "{model}" in {folder.parent}: {error.strerror}. '
+            "Set XDG_CACHE_HOME to a folder that can be written."
+        ) from error
 
 
 def revision_name(model: str, source: Path) -> str:
@@ -93,6 +107,8 @@ def _fingerprint(model: str) -> str:
 
 def _export(model: str, folder: Path) -> None:
     source = download(model)
+    # Unconfigured, structlog writes to standard output, which belongs to the results.
+    log = structlog.wrap_logger(structlog.PrintLogger(sys.stderr))
     log.info("exporting a model for the CPU, once", model=model)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         staged = Path(scratch) / "export"

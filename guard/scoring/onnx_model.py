@@ -7,6 +7,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from guard.core.text import well_formed
 from guard.scoring.hub import exported
 
 
@@ -32,7 +33,7 @@ class OnnxModel:
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def logits(self, first: str, second: str) -> NDArray[np.float32]:
-        encoding = self._tokenizer.encode(first, second)
+        encoding = self._tokenizer.encode(well_formed(first), well_formed(second))
         given = {"input_ids": encoding.ids, "token_type_ids": encoding.type_ids}
         feed = {name: np.array([given[name]], dtype=np.int64) for name in self._inputs}
         result: NDArray[np.float32] = self._session.run(None, feed)[0][0]

@@ -1,0 +1,98 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from guard.core.errors import ModelError
+from guard.core.settings import DEFAULT_NLI, DEFAULT_RERANKER
+from guard.scoring import hub, onnx_model
+from guard.scoring.models import load_entailment, load_reranker
+
+CAKE = "If a cake is recalled, keep it sealed and send it to the central kitchen."
+LEAVE = "Staff get 25 days of leave a year. Up to five unused days carry over until the end of March."
+QUESTIONS = ["What do I do with a recalled cake?", "How much holiday do I get?", "Who won the cup?"]
+CLAIMS = [
+    *(
+        (CAKE, claim)
+        for claim in ("Throw it away.", "Send it to the central kitchen.", "The cake stays sealed.")
+    ),
+    *((CAKE, claim) for claim in ("The cake is chocolate.", "The kitchen pays for the courier.")),
+    *((LEAVE, claim) for claim in ("Staff get 30 days.", "You get 25 days off.", "Leave is paid.")),
+    *(
+        (LEAVE, claim)
+        for claim in ("Unused days are all lost.", "Five days carry over.", "Most take it in May.")
+    ),
+    (f"{LEAVE} {CAKE}", "Staff can take the cake home in March."),
+]
+
+
+def reference(model, pairs):
+    import torch
+    from sentence_transformers import CrossEncoder
+
+    encoder = CrossEncoder(str(hub.download(model)), device="cpu", model_kwargs={"dtype": torch.float32})
+    return encoder.predict(pairs, activation_fn=torch.nn.Identity(), convert_to_tensor=True)
+
+
+def test_the_reranker_gives_the_logits_of_sentence_transformers():
+    ours = [score for q in QUESTIONS for score in load_reranker(DEFAULT_RERANKER).score(q, [CAKE, LEAVE])]
+    theirs = reference(DEFAULT_RERANKER, [(q, text) for q in QUESTIONS for text in (CAKE, LEAVE)])
+    assert ours == pytest.approx(theirs.tolist(), abs=0.5)
+
+
+def test_entailment_gives_the_probabilities_of_sentence_transformers():
+    ours = [share for pair in CLAIMS for share in load_entailment(DEFAULT_NLI).infer(*pair)]
+    theirs = reference(DEFAULT_NLI, CLAIMS).softmax(1)[:, [0, 2]]
+    assert ours == pytest.approx(theirs.flatten().tolist(), abs=0.03)
+
+
+def test_the_order_of_the_labels_comes_from_the_model(tmp_path, monkeypatch):
+    usual = load_entailment(DEFAULT_NLI).infer(CAKE, "Throw it away.")
+    folder = hub.exported(DEFAULT_NLI).folder
+    for name in ("model.onnx", "tokenizer.json"):
+        (tmp_path / name).symlink_to(folder / name)
+    facts = {"labels": ["CONTRADICTION", "NEUTRAL", "ENTAILMENT"], "max_tokens": 512}
+    (tmp_path / "model.json").write_text(json.dumps(facts))
+    monkeypatch.setattr(onnx_model, "exported", lambda _: hub.Export(tmp_path, "reversed"))
+    assert load_entailment("reversed").infer(CAKE, "Throw it away.") == usual[::-1]
+
+
+def test_a_model_of_the_wrong_kind_is_refused_by_its_setting():
+    with pytest.raises(ModelError, match=r"faithfulness\.model.*NLI cross-encoder"):
+        load_entailment(DEFAULT_RERANKER)
+    with pytest.raises(ModelError, match=r"gate\.model.*reranking cross-encoder"):
+        load_reranker(DEFAULT_NLI)
+
+
+def test_overlong_empty_and_broken_text_is_scored():
+    scores = load_reranker(DEFAULT_RERANKER).score("Recalled cake? \ud83d", [CAKE * 100, "", "\ude00"])
+    assert scores[0] > max(scores[1:])
+
+
+def test_an_exported_model_runs_without_torch_and_is_loaded_once():
+    assert load_reranker(DEFAULT_RERANKER) is load_reranker(DEFAULT_RERANKER)
+    script = (
+        "import sys; from guard.scoring.models import load_reranker;"
+        f"load_reranker({DEFAULT_RERANKER!r}).score('a', ['b']);"
+        "print({'torch', 'transformers'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_a_folder_scores_like_its_name_and_prints_nothing_among_the_results(tmp_path, monkeypatch, capfd):
+    expected = load_reranker(DEFAULT_RERANKER).score(QUESTIONS[0], [CAKE])
+    shutil.copytree(hub.download(DEFAULT_RERANKER), tmp_path / "mine")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    mine = load_reranker(str(tmp_path / "mine"))
+    assert mine.score(QUESTIONS[0], [CAKE]) == expected
+    assert mine.name.startswith("mine@")
+    assert capfd.readouterr().out == ""
+
+
+def test_a_cache_that_cannot_be_written_names_the_way_out(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    with pytest.raises(ModelError, match="XDG_CACHE_HOME"):
+        hub.exported(DEFAULT_RERANKER)
