@@ -1,0 +1,92 @@
+"""Keeps the workers running."""
+
+import multiprocessing
+import socket
+import time
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+
+import structlog
+
+from guard.core.errors import GuardError
+from guard.server.worker import DRAIN_SECONDS, Build, work
+
+# After the drain, a worker still finishes its checks and writes its log.
+_SHUTDOWN_SECONDS = 20
+
+_logger = structlog.get_logger()
+
+
+@dataclass(slots=True)
+class _Worker:
+    process: BaseProcess
+    report: Connection
+    ready: bool = False
+
+
+class Pool:
+    def __init__(self, build: Build, listener: socket.socket) -> None:
+        self._build, self._listener = build, listener
+        self._workers: list[_Worker] = []
+        self._serving = False
+
+    def ready(self) -> bool:
+        """At first every worker must have loaded. After that, one is enough while another is replaced."""
+        return self._serving and any(worker.ready for worker in self._workers)
+
+    def start(self, count: int) -> None:
+        for _ in range(count):
+            self._workers.append(self._spawn(replacement=False))
+
+    def tend(self) -> None:
+        """Replaces dead workers. Raises if one could not start, since the next would fail as well."""
+        for at, worker in enumerate(self._workers):
+            # Asked first, so that a dead worker's last report is always read.
+            alive = worker.process.is_alive()
+            if not worker.ready and (worker.report.poll() or not alive):
+                _await_ready(worker)
+            if not alive:
+                worker.ready = False
+                _logger.error(
+                    "a worker died; replacing it", pid=worker.process.pid, code=worker.process.exitcode
+                )
+                self._workers[at] = self._spawn(replacement=True)
+        self._serving = self._serving or all(worker.ready for worker in self._workers)
+
+    def drain(self) -> None:
+        self._serving = False
+        # While any copy is open, the kernel accepts connections that nobody will answer.
+        self._listener.close()
+        for worker in self._workers:
+            worker.process.terminate()
+        deadline = time.monotonic() + DRAIN_SECONDS + _SHUTDOWN_SECONDS
+        for worker in self._workers:
+            worker.process.join(max(0, deadline - time.monotonic()))
+            if worker.process.is_alive():
+                _logger.error("a worker did not stop in time; killing it", pid=worker.process.pid)
+                worker.process.kill()
+                worker.process.join()
+
+    def _spawn(self, *, replacement: bool) -> _Worker:
+        # Not fork: the parent has threads, and model runtimes do not survive one.
+        context = multiprocessing.get_context("spawn")
+        reader, writer = context.Pipe(duplex=False)
+        with writer:
+            process = context.Process(target=work, args=(self._build, self._listener, writer, replacement))
+            process.start()
+        return _Worker(process, reader)
+
+
+def _await_ready(worker: _Worker) -> None:
+    with worker.report:
+        try:
+            error = worker.report.recv()
+        except EOFError:
+            worker.process.join(5)
+            code = worker.process.exitcode
+            hint = "It may be out of memory: try fewer workers." if code == -9 else "Its error is above."
+            error = GuardError(f"A worker ended while starting (exit code {code}). {hint}")
+    if error:
+        raise error
+    worker.ready = True

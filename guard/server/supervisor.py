@@ -1,0 +1,113 @@
+"""The parent process: holds the ports, serves the admin one, and looks after the workers."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import FrameType
+
+from guard.core.errors import GuardError
+from guard.core.settings import Settings
+from guard.review.admin import create_admin
+from guard.server.pool import Pool
+from guard.server.ports import address, in_background, listen
+from guard.server.worker import METRICS_FOLDER, Build
+from guard.store.database import connect, migrate
+from guard.telemetry.logs import configure_logging
+
+_TEND_SECONDS = 0.05
+
+
+def serve(settings: Settings, reload_settings: Callable[[], Settings]) -> None:
+    """Runs until SIGTERM or SIGINT. Call it on the main thread; `reload_settings` must be picklable."""
+    from guard import app
+
+    def prepare() -> None:
+        app.prepare(settings)
+        print(app.summary(settings), file=sys.stderr, flush=True)
+
+    supervise(settings, prepare, partial(app.build_proxy, settings, reload_settings))
+
+
+def supervise(settings: Settings, prepare: Callable[[], None], build: Build) -> None:
+    """`prepare` runs once, here; `build` runs in each worker."""
+    configure_logging()
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        stop = stack.enter_context(_Stop().listening())
+        public = stack.enter_context(listen(settings.server.host, settings.server.port, "server"))
+        admin = stack.enter_context(listen(settings.admin.host, settings.admin.port, "admin"))
+        folder = stack.enter_context(_metrics_folder())
+        engine = connect(settings.store.url)
+        stack.callback(engine.dispose)
+        pool = Pool(build, public)
+        stack.enter_context(in_background(create_admin(settings, engine, pool.ready, folder), admin))
+        print(f"Starting. Metrics and health are at {address(admin)}", file=sys.stderr, flush=True)
+        with stop.interrupting():
+            migrate(settings.store.url)
+            prepare()
+        stack.callback(pool.drain)
+        pool.start(settings.server.workers)
+        try:
+            _tend(pool, stop, address(public))
+        except GuardError:
+            # A signal to the whole group also ends workers that are still loading.
+            if not stop.asked:
+                raise
+
+
+class _Stop:
+    def __init__(self) -> None:
+        self.asked = False
+        self._interrupt = False
+
+    @contextmanager
+    def listening(self) -> Iterator["_Stop"]:
+        with ExitStack() as stack:
+            for number in (signal.SIGTERM, signal.SIGINT):
+                stack.callback(signal.signal, number, signal.signal(number, self._handle))
+            yield self
+
+    @contextmanager
+    def interrupting(self) -> Iterator[None]:
+        """For work such as a download, which takes minutes and has nothing to drain."""
+        self._interrupt = True
+        try:
+            if self.asked:
+                raise KeyboardInterrupt
+            yield
+        finally:
+            self._interrupt = False
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        self.asked = True
+        if self._interrupt:
+            raise KeyboardInterrupt
+
+
+def _tend(pool: Pool, stop: _Stop, url: str) -> None:
+    announced = False
+    while not stop.asked:
+        pool.tend()
+        if pool.ready() and not announced:
+            announced = True
+            print(f"Ready. The guard listens on {url}", file=sys.stderr, flush=True)
+        time.sleep(_TEND_SECONDS)
+
+
+@contextmanager
+def _metrics_folder() -> Iterator[Path]:
+    """Always a new one: files from an earlier run would be added to this run's counts."""
+    before = os.environ.get(METRICS_FOLDER)
+    with TemporaryDirectory(prefix="guard-metrics-") as folder:
+        os.environ[METRICS_FOLDER] = folder
+        try:
+            yield Path(folder)
+        finally:
+            del os.environ[METRICS_FOLDER]
+            if before is not None:
+                os.environ[METRICS_FOLDER] = before

@@ -1,0 +1,80 @@
+"""One serving process."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import socket
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from types import FrameType
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from guard.core.errors import GuardError
+from guard.server.ports import BACKLOG
+from guard.telemetry.logs import configure_logging
+from guard.telemetry.metrics import Metrics
+
+METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+DRAIN_SECONDS = 25
+# Longer than a load balancer's usual 60 s, so that it never reuses a connection as it closes.
+_KEEP_ALIVE_SECONDS = 75
+
+Build = Callable[[], ASGIApp]
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, report: Connection) -> None:
+        super().__init__(config)
+        self._report = report
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self.started and not self.should_exit:
+            self._report.send(None)
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        # Ctrl-C reaches the whole group. With the parent's SIGTERM, uvicorn would take it as "quit now".
+        if sig != signal.SIGINT:
+            self.should_exit = True
+
+
+def work(build: Build, listener: socket.socket, report: Connection, replacement: bool) -> None:
+    """Sends `report` None once it serves, or the error that kept it from starting."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent = multiprocessing.parent_process()
+    assert parent
+    threading.Thread(target=_stop_with, args=(parent,), daemon=True).start()
+    configure_logging()
+    if replacement:
+        Metrics().fault("worker_restart")
+    try:
+        app = build()
+    except GuardError as error:
+        report.send(error)
+        return
+    config = uvicorn.Config(
+        app,
+        interface="asgi3",
+        lifespan="on",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        date_header=False,
+        proxy_headers=False,
+        backlog=BACKLOG,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+    )
+    _Server(config, report).run([listener])
+    if not parent.is_alive():
+        shutil.rmtree(os.environ[METRICS_FOLDER], ignore_errors=True)
+
+
+def _stop_with(parent: BaseProcess) -> None:
+    parent.join()
+    os.kill(os.getpid(), signal.SIGTERM)

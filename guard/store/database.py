@@ -1,0 +1,113 @@
+"""Opens the database and brings its tables up to date."""
+
+import sqlite3
+import time
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
+
+from guard.core.errors import InputError
+
+_EXAMPLES = "Use sqlite:///guard.db or postgresql://user:password@host/name."
+_MIGRATION_LOCK = int.from_bytes(b"guard")
+_WAIT_SECONDS = 5
+
+
+def connect(url: str) -> Engine:
+    """Opens nothing until the engine is used. Its errors leave out the users' text."""
+    address = _parse(url)
+    try:
+        if address.get_backend_name() == "postgresql":
+            address = address.set(query={"connect_timeout": str(_WAIT_SECONDS), **address.query})
+            return create_engine(address, hide_parameters=True, pool_pre_ping=True)
+        engine = create_engine(address, hide_parameters=True, connect_args={"timeout": _WAIT_SECONDS})
+    except ImportError as error:
+        raise InputError(f'store.url: no driver ({error}). Run: pip install "psycopg[binary]"') from None
+    except (ArgumentError, ValueError):
+        raise InputError(f"store.url: not a database URL. {_EXAMPLES}") from None
+    event.listen(engine, "connect", _set_up_sqlite)
+    return engine
+
+
+def migrate(url: str) -> None:
+    """Safe when several processes start together: they take turns, and the later find nothing to do."""
+    # Workers never migrate, so they are spared the import.
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    engine, config = connect(url), Config()
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    try:
+        with engine.connect() as connection:
+            _lock(connection)
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+            # An up-to-date database may still be read-only; better to learn that now.
+            connection.exec_driver_sql("UPDATE guard_schema SET version_num = version_num")
+            connection.commit()
+    except CommandError:
+        raise InputError(
+            f"store.url: {_place(engine.url)} was written by a newer version of guard. "
+            "Upgrade guard, or use another database."
+        ) from None
+    except DBAPIError as error:
+        way_out = (
+            "Name a new file or a guard log, in a folder that exists and is writable."
+            if engine.name == "sqlite"
+            else "Check that the server is running, and that this user may create tables there."
+        )
+        raise InputError(f"store.url: cannot use {_place(engine.url)}: {cause(error)}. {way_out}") from None
+    finally:
+        engine.dispose()
+
+
+def cause(error: Exception) -> str:
+    """Only the driver's first line: the later ones may repeat the row."""
+    return str(getattr(error, "orig", None) or error).partition("\n")[0]
+
+
+def _parse(url: str) -> URL:
+    try:
+        address = make_url(url)
+    except (ArgumentError, ValueError):
+        raise InputError(f"store.url: not a database URL. {_EXAMPLES}") from None
+    # Part of the password would be taken for the host, and so be printed.
+    if "@" in (address.host or ""):
+        raise InputError("store.url: write an @ in the password as %40.")
+    if address.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        return address.set(drivername="postgresql+psycopg")
+    if address.drivername != "sqlite":
+        raise InputError(f'store.url: "{address.drivername}" is not supported. {_EXAMPLES}')
+    if not address.database or address.database == ":memory:":
+        raise InputError(f"store.url: processes cannot share a database in memory. {_EXAMPLES}")
+    return address.set(database=str(Path(address.database).expanduser().absolute()))
+
+
+def _place(address: URL) -> str:
+    return f'the database "{address.database}" on {address.host}' if address.host else str(address.database)
+
+
+def _set_up_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA synchronous = NORMAL")
+
+
+def _lock(connection: Connection) -> None:
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+        return
+    deadline = time.monotonic() + 6 * _WAIT_SECONDS
+    while True:
+        try:
+            # WAL lets readers and a writer overlap. The switch to it fails at once if the file is busy.
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            return
+        except OperationalError as error:
+            busy = getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+            if not busy or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)

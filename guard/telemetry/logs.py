@@ -1,0 +1,26 @@
+"""Logs go to standard error, without URLs or local variables: both may hold keys or users' text."""
+
+import logging
+import sys
+
+import structlog
+
+_NAME_URLS = ("httpx", "httpcore", "openai", "aiohttp.access", "uvicorn.access")
+
+
+def configure_logging() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s [%(levelname)s] %(name)s: %(message)s")
+    for name in _NAME_URLS:
+        logging.getLogger(name).setLevel(logging.WARNING)
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            structlog.dev.ConsoleRenderer(
+                colors=False, repr_native_str=True, exception_formatter=structlog.dev.plain_traceback
+            ),
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        # Looked up for each line, because progress bars swap the stream.
+        logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
+    )

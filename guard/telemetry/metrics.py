@@ -1,0 +1,80 @@
+"""Prometheus series. They add up across workers if PROMETHEUS_MULTIPROC_DIR was set before this import."""
+
+from functools import cache
+
+from prometheus_client import Counter, Histogram
+
+from guard.core.decision import REASONS
+from guard.core.record import Record
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+_SHARES = tuple(tenth / 10 for tenth in range(11))
+# Cross-encoders give logits; an app's own scores mostly lie between 0 and 1.
+_SCORES = (*range(-12, 0), *_SHARES, *range(2, 13))
+
+_REQUESTS = Counter(
+    "guard_requests", "Requests, each counted once.", ["decision", "reason", "mode", "profile"]
+)
+_VERDICTS = Counter("guard_faithfulness_checks", "Faithfulness checks, by result.", ["result", "profile"])
+_FAULTS = Counter("guard_faults", "Faults of the guard itself.", ["kind"])
+_LIMITS = Counter("guard_limit_hits", "Times that a limit was reached.", ["limit"])
+_GATE = Histogram(
+    "guard_gate_score", "Top passage score, in the scorer's scale.", ["profile"], buckets=_SCORES
+)
+_SUPPORT = Histogram(
+    "guard_faithfulness_score", "Supported claims over claims.", ["profile"], buckets=_SHARES
+)
+_DURATION = Histogram("guard_check_duration_seconds", "Time for one check.", ["check"], buckets=_SECONDS)
+_ADDED = Histogram("guard_added_latency_seconds", "Time that the guard adds to a reply.", buckets=_SECONDS)
+
+
+@cache
+def _counter(family: Counter, *labels: str) -> Counter:
+    return family.labels(*labels)
+
+
+@cache
+def _histogram(family: Histogram, *labels: str) -> Histogram:
+    return family.labels(*labels)
+
+
+class Metrics:
+    """Every instance in a process writes to the same series. No label may hold users' text."""
+
+    def prime(self, mode: str, profile: str) -> None:
+        """Start each series at 0: rate() misses the first event of a series that appears at 1."""
+        for outcome, reasons in REASONS.items():
+            for reason in reasons:
+                _counter(_REQUESTS, outcome.value, reason.value if reason else "", mode, profile)
+        for result in ("faithful", "unfaithful", "error", "skipped"):
+            _counter(_VERDICTS, result, profile)
+        for kind in ("log_write", "log_dropped", "worker_restart"):
+            _counter(_FAULTS, kind)
+        _histogram(_GATE, profile)
+        _histogram(_SUPPORT, profile)
+
+    def count(self, record: Record) -> None:
+        outcome, reason = record.decision.outcome, record.decision.reason
+        _counter(_REQUESTS, outcome.value, reason.value if reason else "", record.mode, record.profile).inc()
+
+    def observe(self, record: Record) -> None:
+        found = record.findings
+        if found.relevance:
+            _histogram(_GATE, record.profile).observe(found.relevance.score)
+        if found.faithfulness and (score := found.faithfulness.score) is not None:
+            _histogram(_SUPPORT, record.profile).observe(score)
+
+    def faithfulness(self, result: str, profile: str) -> None:
+        _counter(_VERDICTS, result, profile).inc()
+
+    def duration(self, check: str, seconds: float) -> None:
+        _histogram(_DURATION, check).observe(seconds)
+
+    def added(self, seconds: float) -> None:
+        _ADDED.observe(seconds)
+
+    def fault(self, kind: str) -> None:
+        _counter(_FAULTS, kind).inc()
+
+    def limit(self, name: str) -> None:
+        _counter(_LIMITS, name).inc()
