@@ -65,10 +65,11 @@ class SplitReply:
     answer: str
 
 
-def split_reply(reply: str) -> SplitReply:
+def split_reply(reply: str, *, asked: bool = True) -> SplitReply:
+    """A bare blockquote is a quote only where one was `asked` for."""
     quotes: list[Quote] = []
     cuts: list[Edit] = []
-    at, labelled = 0, any(start["label"] for start in _START.finditer(reply))
+    at, labelled = 0, not asked or any(start["label"] for start in _START.finditer(reply))
     while start := _START.search(reply, at):
         if start["block"] is not None and labelled:
             # The model has shown how it marks quotes, so this blockquote is a part of its answer.

@@ -29,6 +29,7 @@ class Reason(StrEnum):
     OVERLOADED = "overloaded"
     TOO_LARGE = "too_large"
     BAD_REQUEST = "bad_request"
+    CLIENT_LEFT = "client_left"
 
 
 REASONS: dict[Outcome, tuple[Reason | None, ...]] = {
@@ -40,6 +41,7 @@ REASONS: dict[Outcome, tuple[Reason | None, ...]] = {
     Outcome.PASS: (Reason.UNRECOGNISED, Reason.SMALL_TALK, Reason.TOOL_CALL, Reason.SIDE_CALL),
     Outcome.ERROR: (
         Reason.UPSTREAM_ERROR, Reason.CHECK_FAILED, Reason.OVERLOADED, Reason.TOO_LARGE, Reason.BAD_REQUEST,
+        Reason.CLIENT_LEFT,
     ),
 }  # fmt: skip
 _OUTCOMES = {reason: outcome for outcome, reasons in REASONS.items() for reason in reasons}

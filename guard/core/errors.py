@@ -21,6 +21,11 @@ class ExchangeError(GuardError):
     reason: Reason
     status: int
 
+    def __init__(self, message: str, *, limit: str | None = None) -> None:
+        """`limit` names the setting under `limits` that was passed."""
+        super().__init__(f"{message} The setting is limits.{limit}." if limit else message)
+        self.limit = limit
+
 
 class BadRequest(ExchangeError):
     reason, status = Reason.BAD_REQUEST, 400
@@ -40,6 +45,10 @@ class CheckFailed(ExchangeError):
 
 class UpstreamError(ExchangeError):
     reason, status = Reason.UPSTREAM_ERROR, 502
+
+
+class UpstreamDown(UpstreamError):
+    """The connection failed, which a client may do well to retry."""
 
 
 class UpstreamTimeout(UpstreamError):

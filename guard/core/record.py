@@ -23,6 +23,9 @@ class Record:
     dialect: str
     id: str = field(default_factory=new_id)
     time: float = field(default_factory=time.time)
+    profile: str = "default"
+    # The end user, as the app names them.
+    user: str | None = None
     turn: Turn | None = None
     model: str | None = None
     # The model's reply as it came, and the same without its quote lines.

@@ -118,6 +118,8 @@ class Judge(Section):
 class Streaming(Section):
     release: Annotated[Literal["hold"], Word] = "hold"
     """`hold` sends a streamed answer once all of it is checked."""
+    keep_alive_seconds: Seconds = 2
+    """How often a held stream gets a comment. The headers wait this long for the decision."""
 
 
 class App(Section):

@@ -21,11 +21,21 @@ class Turn:
     question: str
     passages: tuple[Passage, ...] = ()
     history: tuple[Message, ...] = ()
+    # Evidence that was not retrieved: what the system prompt states, and the records that tools returned.
+    facts: tuple[str, ...] = ()
+    # False where relevance means nothing: a tool's record, or a later step over a part of the passages.
+    gated: bool = True
+    # A greeting, thanks, or a request to reword or for a person.
+    small_talk: bool = False
 
     @property
     def evidence(self) -> tuple[str, ...]:
         """All that an answer may rest on. A citation's `passage` indexes this."""
-        return tuple(passage.text for passage in self.passages)
+        return (*(passage.text for passage in self.passages), *self.facts)
+
+    @property
+    def size(self) -> int:
+        return len(self.question) + sum(map(len, self.evidence))
 
     @property
     def earlier_questions(self) -> list[str]:
