@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import islice
 
 import structlog
-from sqlalchemy.exc import InterfaceError, OperationalError, ProgrammingError
+from sqlalchemy.exc import InterfaceError, OperationalError
 
 from guard.core.record import Record
 from guard.core.settings import Settings
@@ -19,8 +19,8 @@ _BATCH = 200
 _GATHER_SECONDS = 0.05
 _RETRY_SECONDS = 0.5
 _CLOSE_SECONDS = 8
-# Faults of the database, not of a record: down, locked, full, or without its tables or grants.
-_AWAY = (OperationalError, InterfaceError, ProgrammingError)
+# Faults of the database, not of a record: it is down, locked or full.
+_AWAY = (OperationalError, InterfaceError)
 
 _logger = structlog.get_logger()
 

@@ -30,13 +30,14 @@ def test_closing_writes_everything_that_was_added(engine, url, make_record):
 
 
 def test_one_unstorable_record_does_not_lose_its_batch(engine, url, make_record):
-    faults, first, last = [], make_record(), make_record()
+    faults, first, odd, last = [], make_record(), make_record(), make_record()
+    odd.model = {"not": "text"}
     log = open_log(url, faults.append)
-    for record in (first, first, last):
+    for record in (first, first, odd, last):
         log.add(record)
     log.close()
     assert stored(engine) == {first.id, last.id}
-    assert faults == ["log_dropped"]
+    assert faults == ["log_dropped"] * 2
 
 
 def test_records_wait_while_the_database_is_away(tmp_path, make_record):
