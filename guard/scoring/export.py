@@ -1,4 +1,4 @@
-"""Turns a Hugging Face model into an int8 ONNX folder. Run as a subprocess, so that torch never stays loaded."""
+"""Turns a Hugging Face model into an int8 ONNX folder. A subprocess, so that torch never stays loaded."""
 
 import json
 import sys

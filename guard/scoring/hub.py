@@ -61,8 +61,8 @@ def download(model: str) -> Path:
         )
     except Exception as error:  # The hub client raises its own errors, its HTTP library's and the OS's.
         raise ModelError(
-            f'Cannot download the model "{model}" ({type(error).__name__}). Check the name and the network, or '
-            f"run `hf download {name} --local-dir FOLDER` elsewhere and give that folder in place of the name."
+            f'Cannot download the model "{model}" ({type(error).__name__}). Check the name and the network, '
+            f"or run `hf download {name} --local-dir FOLDER` elsewhere and give that folder as the model."
         ) from error
 
 
