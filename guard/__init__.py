@@ -1,1 +1,20 @@
-"""Make a RAG chatbot answer from its documents or say "I don't know"."""
+"""Makes a RAG chatbot answer from its documents or say "I don't know"."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from guard.core.errors import GuardError
+
+if TYPE_CHECKING:
+    from guard.app.library import Guard
+
+__all__ = ["Guard", "GuardError"]
+
+# Imported on first use, so that `import guard` and `guard --help` stay quick.
+_HOMES = {"Guard": "guard.app.library"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'guard' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

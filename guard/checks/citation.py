@@ -11,6 +11,7 @@ from guard.core.turn import Turn
 
 # The share of a statement's words that one passage must hold. Chosen by benchmarks/citation.py.
 MIN_OVERLAP = 0.3
+MIN_OWN_OVERLAP = 0.5
 _VERDICTS = frozenset(content_words("yes no not correct true false"))
 
 
@@ -41,6 +42,20 @@ def locate_support(statements: Sequence[Statement], turn: Turn) -> Citation:
     if span is None or overlap < MIN_OVERLAP:
         return Citation((), (None,), located=True)
     return Citation((turn.evidence[span.passage][span.start : span.end],), (span,), located=True)
+
+
+def locate_each(statements: Sequence[Statement], turn: Turn) -> Citation:
+    """Beside small talk or a tool call no question vouches for the reply, so each fact needs its support."""
+    evidence = Evidence(turn.evidence)
+    said = frozenset(content_words(turn.question))
+    spans = []
+    for statement in statements:
+        words = frozenset(content_words(statement.text))
+        overlap, span = best_support(statement.text, turn, evidence)
+        invents_figure = any(word.isdigit() and word not in evidence and word not in said for word in words)
+        spans.append(None if invents_figure or overlap < MIN_OWN_OVERLAP else span)
+    quotes = tuple(turn.evidence[span.passage][span.start : span.end] for span in spans if span)
+    return Citation(quotes, tuple(spans), located=True)
 
 
 def best_support(statement: str, turn: Turn, evidence: Evidence) -> tuple[float, Span | None]:

@@ -26,7 +26,11 @@ def decide(found: Findings, policy: Policy) -> Decision:
         return Decision(Reason.MODEL_ABSTAINED)
     if Check.CITATION in policy.enforced and found.citation and not found.citation.found:
         return Decision(Reason.QUOTE_NOT_FOUND if found.citation.spans else Reason.QUOTE_MISSING)
-    if Check.FAITHFULNESS in policy.enforced and found.faithfulness and found.faithfulness.risk > policy.max_risk:
+    if (
+        Check.FAITHFULNESS in policy.enforced
+        and found.faithfulness
+        and found.faithfulness.risk > policy.max_risk
+    ):
         return Decision(Reason.UNFAITHFUL)
     if any(check in policy.enforced and check not in policy.fail_open for check in found.failed):
         return Decision(Reason.CHECK_FAILED)

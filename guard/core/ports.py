@@ -48,8 +48,14 @@ class UpstreamReply:
 
 
 class Upstream(Protocol):
-    def call(self, body: bytes | None = None) -> AbstractAsyncContextManager[UpstreamReply]:
-        """Send the caller's request, as it came or with another body. Leaving the block cancels it."""
+    def call(self, body: bytes | None = None, *, read: bool) -> AbstractAsyncContextManager[UpstreamReply]:
+        """Send the caller's request, as it came or with another body. Leaving the block cancels it.
+
+        With `read`, the reply is asked for in an encoding that the guard can undo.
+        """
+
+    async def retrieve(self, url: str) -> bytes:
+        """The reply of the app's retrieval URL to a copy of the request."""
 
 
 class Caller(Protocol):

@@ -133,6 +133,16 @@ class App(Section):
     """The passages, in the reply."""
     scores: JsonPath | None = None
     """The app's own score for each passage, used instead of the reranker. Set `gate.min_score` in its scale."""
+    history: JsonPath | None = None
+    """The earlier messages, in the request, so that a follow-up is gated with them."""
+    user: JsonPath | None = None
+    """The end user's id, in the request, so that their records can be deleted."""
+    stream_answer: JsonPath | None = None
+    """The answer's text, in each event of a stream. Unset: as `answer`."""
+    stream_passages: JsonPath | None = None
+    """The passages, in an event of a stream. Unset: as `passages`."""
+    stream_scores: JsonPath | None = None
+    """The scores, in that event. Unset: as `scores`."""
     retrieval_url: Url | None = None
     """Gets a copy of each request and replies with passages, so that the gate runs before the app is called."""
     retrieval_passages: JsonPath | None = None
@@ -189,6 +199,9 @@ class Settings(Section):
         if self.faithfulness.mode != "off" and self.faithfulness.checker == "judge" and not self.judge.model:
             raise ValueError('faithfulness.checker is "judge", but judge.model is not set')
         return self
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        return self.model_validate(merged(self.model_dump(exclude_unset=True), changes))
 
     @property
     def policy(self) -> Policy:

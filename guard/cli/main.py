@@ -1,0 +1,31 @@
+"""The `guard` command."""
+
+import sys
+
+import typer
+
+from guard.cli.check import check
+from guard.cli.demo import demo
+from guard.cli.serve import serve
+from guard.core.errors import GuardError
+from guard.telemetry.logs import configure_logging
+
+app = typer.Typer(
+    help='Makes a RAG chatbot answer from its documents or say "I don\'t know".',
+    no_args_is_help=True,
+    add_completion=False,
+    # Its tracebacks print local variables, which may be keys.
+    pretty_exceptions_enable=False,
+)
+app.command()(serve)
+app.command()(demo)
+app.command()(check)
+
+
+def main() -> None:
+    configure_logging()
+    try:
+        app(prog_name="guard")
+    except GuardError as error:
+        typer.echo(error, err=True)
+        sys.exit(2)

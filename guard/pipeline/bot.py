@@ -1,0 +1,118 @@
+"""One guarded bot: its settings, and its checks on their lanes."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+import structlog
+
+from guard.checks.claims import Statement
+from guard.checks.gate import given_relevance
+from guard.core.decide import decide
+from guard.core.errors import GuardError, Overloaded
+from guard.core.findings import Check, Faithfulness, Findings, Relevance
+from guard.core.settings import Settings
+from guard.core.turn import Draft, Turn
+from guard.pipeline.examine import Examined, Terms, examine
+from guard.pipeline.lanes import BULK_CHARS, Lane, Lanes
+from guard.telemetry.metrics import Metrics
+
+log = structlog.get_logger()
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Scorers:
+    """The checks that need a model. They block."""
+
+    # Given a score that is enough, it may stop at the first passage to reach it.
+    relevance: Callable[[Turn, float | None], Relevance]
+    faithfulness: Callable[[str, Sequence[Statement], Turn], Faithfulness]
+    # Those that wait for another server, and use no CPU here.
+    remote: frozenset[Check] = frozenset()
+
+
+class Bot:
+    def __init__(
+        self, name: str, settings: Settings, scorers: Scorers, lanes: Lanes, metrics: Metrics
+    ) -> None:
+        self.name, self.settings, self.policy = name, settings, settings.policy
+        self.lanes, self.metrics = lanes, metrics
+        self._scorers = scorers
+
+    async def gate(self, turn: Turn, *, exact: bool = False, live: bool = True) -> Findings:
+        if not self.settings.gate.enabled or turn.small_talk or not turn.gated:
+            return Findings()
+        if not turn.evidence:
+            return Findings(no_context=True)
+        # Without a threshold of the user's own, there is no telling what another scale's scores mean.
+        trusted = self.settings.gate.min_score is not None or self.settings.app.scores
+        if trusted and turn.passages and (given := given_relevance(turn)):
+            return Findings(relevance=given)
+        work = partial(self._scorers.relevance, turn, None if exact else self.policy.min_score)
+        relevance = await self._measure(Check.GATE, self.lanes.gate, turn.size, work, live)
+        if relevance is None:
+            return Findings(failed=(Check.GATE,))
+        # Retrieval found nothing, and the system prompt's own facts are no help either.
+        return Findings(not turn.passages and relevance.score < self.policy.min_score, relevance)
+
+    async def examine(self, draft: Draft, turn: Turn, terms: Terms, found: Findings) -> Examined:
+        started = time.perf_counter()
+        examined = await self.lanes.read(
+            turn.size + 8 * len(draft.text), partial(examine, draft, turn, terms, found)
+        )
+        self.metrics.duration(Check.CITATION, time.perf_counter() - started)
+        return examined
+
+    async def enforce(self, draft: Draft, turn: Turn, terms: Terms, found: Findings) -> Examined:
+        """Every check that must pass before the draft is delivered."""
+        examined = await self.examine(draft, turn, terms, found)
+        if Check.FAITHFULNESS in self.policy.enforced and self.would_deliver(examined.findings):
+            return await self.verify(examined, turn)
+        return examined
+
+    async def verify(self, examined: Examined, turn: Turn, *, live: bool = True) -> Examined:
+        """Adds faithfulness to the findings."""
+        found = examined.findings
+        if not examined.statements and (found.small_talk or found.calls_tool):
+            return examined
+        work = partial(self._scorers.faithfulness, examined.answer, examined.statements, turn)
+        size = turn.size + 4 * len(examined.answer)
+        result = await self._measure(Check.FAITHFULNESS, self.lanes.faithfulness, size, work, live)
+        failed = found.failed if result else (*found.failed, Check.FAITHFULNESS)
+        return replace(examined, findings=replace(found, faithfulness=result, failed=failed))
+
+    def would_deliver(self, found: Findings) -> bool:
+        return decide(found, self.policy).delivers
+
+    async def _measure(
+        self, check: Check, lane: Lane, size: int, work: Callable[[], T], live: bool
+    ) -> T | None:
+        """None if the check broke. Raises Overloaded, unless a live request may go on without the check."""
+        if check in self._scorers.remote:
+            lane = self.lanes.remote
+        elif not live:
+            lane = self.lanes.background
+        elif size > BULK_CHARS:
+            lane = self.lanes.bulk
+        started = time.perf_counter()
+        try:
+            # Nobody waits for a background check, so its time in the queue is no fault.
+            result = await lane.run(work, self.settings.limits.check_seconds * (1 if live else 10))
+        except Overloaded:
+            if not (live and check in self.policy.fail_open):
+                raise
+            self.metrics.limit("scoring_queue")
+        except TimeoutError:
+            self.metrics.limit("check_seconds")
+            log.warning("a check passed its deadline", check=check.value, setting="limits.check_seconds")
+        except Exception as error:  # Whatever broke it, the policy decides what a broken check means.
+            known = isinstance(error, GuardError)
+            log.error("a check failed", check=check.value, cause=str(error), exc_info=not known)
+        else:
+            self.metrics.duration(check, time.perf_counter() - started)
+            return result
+        self.metrics.fault(f"{check.value}_failed")
+        return None

@@ -1,0 +1,74 @@
+"""All that can be told of a draft without a model: whether it declines, what it states, what it cites."""
+
+from dataclasses import dataclass, replace
+
+from guard.checks.citation import check_quotes, locate_each, locate_support
+from guard.checks.claims import Statement, read_answer
+from guard.checks.quote_lines import SplitReply, split_reply
+from guard.checks.structured import prose_of
+from guard.core.findings import Citation, Findings
+from guard.core.text import Edit
+from guard.core.turn import Draft, Turn
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What the model was told, and what is to become of its quotes."""
+
+    phrase: str
+    cite: bool = True
+    # Someone asked for a quote, so a reply without one has failed.
+    asked: bool = False
+    keep: bool = False
+    # The app looks for its quote in the passage, character for character.
+    rewrite: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Examined:
+    draft: str
+    answer: str
+    statements: tuple[Statement, ...]
+    # What turns the draft into the text to deliver.
+    edits: tuple[Edit, ...]
+    findings: Findings
+
+
+def examine(draft: Draft, turn: Turn, terms: Terms, found: Findings) -> Examined:
+    if draft.structured:
+        split = SplitReply((), (), prose_of(draft.text))
+    else:
+        split = split_reply(draft.text, asked=terms.asked) if terms.cite else SplitReply((), (), draft.text)
+    reading = read_answer(split.answer, terms.phrase)
+    statements = reading.statements
+    quotes = [*(quote.text for quote in split.quotes), *(quote for quote in draft.quotes or () if quote)]
+    asked = terms.asked or draft.quotes is not None
+    citation = None
+
+    if draft.calls_tool:
+        found = replace(found, calls_tool=True)
+        citation = locate_each(statements, turn) if statements and terms.cite else None
+    elif draft.refused or reading.declines or (asked and reading.opens_with_gap and not quotes):
+        found = replace(found, declined=True)
+    elif not statements and (turn.small_talk or reading.asks):
+        found = replace(found, small_talk=True)
+    elif turn.small_talk:
+        found = replace(found, small_talk=True)
+        citation = locate_each(statements, turn) if terms.cite else None
+    elif terms.cite and (quotes or asked):
+        citation = check_quotes(quotes, turn)
+    elif terms.cite:
+        citation = locate_support(statements or (Statement(turn.question, 0, 0),), turn)
+
+    edits = () if terms.keep else split.cuts
+    if terms.rewrite and citation and citation.found and not citation.located:
+        edits = _as_in_passages(split, citation, turn)
+    return Examined(draft.text, split.answer, statements, edits, replace(found, citation=citation))
+
+
+def _as_in_passages(split: SplitReply, citation: Citation, turn: Turn) -> tuple[Edit, ...]:
+    return tuple(
+        Edit(quote.start, quote.end, turn.evidence[span.passage][span.start : span.end])
+        for quote, span in zip(split.quotes, citation.spans, strict=False)
+        if span
+    )

@@ -1,0 +1,173 @@
+"""One guarded request, from its body to its reply. It serves every placement and dialect."""
+
+import asyncio
+import time
+from dataclasses import replace
+from functools import partial
+
+import structlog
+
+from guard.checks.citation import instruction
+from guard.core.decide import decide
+from guard.core.decision import Decision, Outcome, Reason
+from guard.core.errors import CheckFailed, ExchangeError, UnreadableReply, UpstreamTimeout
+from guard.core.findings import Findings
+from guard.core.ports import Caller, Upstream, UpstreamReply
+from guard.core.record import Record
+from guard.core.text import Edit
+from guard.pipeline.bot import Bot
+from guard.pipeline.examine import Examined
+from guard.pipeline.ledger import Ledger
+from guard.pipeline.reading import ReplyReader, Request, read_call, terms_of, with_sources
+from guard.pipeline.responder import Responder
+from guard.wire.app import AppDialect
+from guard.wire.bodies import dump, parse
+from guard.wire.dialect import Call, Dialect
+from guard.wire.reply import Reply
+
+log = structlog.get_logger()
+
+# Stands for unsupported text beside a tool call. Some APIs refuse an empty text when it is sent back.
+_ELIDED = "…"
+
+
+class Exchange:
+    def __init__(
+        self, bot: Bot, dialect: Dialect, upstream: Upstream, caller: Caller, ledger: Ledger
+    ) -> None:
+        self._bot, self._dialect, self._upstream, self._ledger = bot, dialect, upstream, ledger
+        self._settings = bot.settings
+        # Until something else is decided, the only way out is the caller's leaving.
+        left = Decision(Reason.CLIENT_LEFT)
+        self._record = Record(bot.policy, "enforce", dialect.name, profile=bot.name, decision=left)
+        self._out = Responder(caller, self._record, bot.metrics)
+        self._delivered: list[Examined] = []
+
+    async def run(self, request: Request) -> None:
+        try:
+            await self._guard(request)
+        except Exception as error:
+            if self._out.counted:
+                # A relayed reply cannot be taken back; a dropped connection is the honest end.
+                raise
+            await self._fail(error)
+        finally:
+            self._out.count()
+            self._ledger.close(self._bot, self._record, self._delivered)
+
+    async def _guard(self, request: Request) -> None:
+        read = partial(read_call, request, self._dialect, self._settings)
+        call = self._call = await self._bot.lanes.read(len(request.body or b""), read)
+        self._record.turn, self._record.model, self._record.user = call.turn, call.model, call.user
+        if call.passes:
+            self._record.decision = Decision(call.passes)
+            async with self._upstream.call(await self._forwarded(call), read=False) as response:
+                return await self._out.relay(response)
+
+        self._terms, instructs = terms_of(call, self._dialect, self._settings)
+        found = await self._gate_first(call)
+        # With tools on offer, the model may yet fetch better passages.
+        if found and not call.offers_tools and not self._bot.would_deliver(found):
+            return await self._refuse(found, None)
+        if instructs:
+            self._dialect.instruct(call.body, instruction(self._terms.phrase))
+            call.changed = True
+        return await self._ask(call, found)
+
+    async def _gate_first(self, call: Call) -> Findings | None:
+        """None where the passages come only with the reply."""
+        if isinstance(app := self._dialect, AppDialect):
+            url = self._settings.app.retrieval_url
+            if not url or call.stream or call.turn.small_talk or app.made_up("") is None:
+                return None
+            try:
+                data = parse(await self._upstream.retrieve(url))
+            except ValueError:
+                raise UnreadableReply("The reply of app.retrieval_url is not JSON.") from None
+            call.turn = self._record.turn = replace(call.turn, passages=app.retrieved(data))
+        self._record.findings = await self._bot.gate(call.turn)
+        return self._record.findings
+
+    async def _forwarded(self, call: Call) -> bytes | None:
+        return await self._bot.lanes.read(call.turn.size, partial(dump, call.body)) if call.changed else None
+
+    async def _ask(self, call: Call, found: Findings | None) -> None:
+        body, limit = await self._forwarded(call), self._settings.limits.upstream_seconds
+        started = time.perf_counter()
+        try:
+            async with asyncio.timeout(limit) as deadline, self._upstream.call(body, read=True) as response:
+                if response.status >= 300:
+                    self._record.decision = Decision(Reason.UPSTREAM_ERROR)
+                    return await self._out.relay(response)
+                reader = ReplyReader(response.headers, call, self._dialect, self._settings)
+                self._out.status, self._out.headers = response.status, response.headers
+                self._out.framing = reader.reply.framing
+                with self._out.kept_alive(self._settings.streaming.keep_alive_seconds):
+                    await self._receive(response, reader)
+                    deadline.reschedule(None)
+                    self._out.upstream_seconds += time.perf_counter() - started
+                    return await self._settle(call, found, reader.reply)
+        except TimeoutError:
+            self._out.upstream_seconds += time.perf_counter() - started
+            raise UpstreamTimeout(f"The upstream took over {limit:g} s.", limit="upstream_seconds") from None
+
+    async def _receive(self, response: UpstreamReply, reader: ReplyReader) -> None:
+        async for chunk in response.body:
+            await self._bot.lanes.read(len(chunk) // 8, partial(reader.feed, chunk))
+        await self._bot.lanes.read(reader.size // 32, reader.reply.close)
+
+    async def _settle(self, call: Call, found: Findings | None, reply: Reply) -> None:
+        if reply.error:
+            self._record.decision = Decision(Reason.UPSTREAM_ERROR)
+            return await self._out.finish(reply.framing, reply.error.encode(reply.framing))
+        turn = self._record.turn = with_sources(call.turn, reply)
+        found = found or await self._bot.gate(turn)
+        checked = {
+            index: await self._bot.enforce(draft, turn, self._terms, found)
+            for index, draft in reply.drafts(structured=call.structured).items()
+        }
+        good = {index: each for index, each in checked.items() if self._bot.would_deliver(each.findings)}
+        broken = [
+            e for e in checked.values() if decide(e.findings, self._bot.policy).outcome is Outcome.ERROR
+        ]
+        shown = next(iter(broken or good.values() or checked.values()))
+        self._record.draft, self._record.answer = shown.draft, shown.answer
+        if broken or not good:
+            return await self._refuse(shown.findings, reply)
+
+        for index, each in checked.items():
+            if index not in good:
+                reply.withhold(index, self._terms.phrase, structured=call.structured)
+            elif self._is_unsupported_aside(each):
+                reply.edit(index, [Edit(0, len(each.draft), _ELIDED)])
+            else:
+                reply.edit(index, each.edits)
+                self._delivered.append(each)
+        self._decide(shown.findings)
+        return await self._out.finish(reply.framing, reply.flush())
+
+    def _is_unsupported_aside(self, examined: Examined) -> bool:
+        """A tool call always goes through, but the text beside it must stand on its own."""
+        found = examined.findings
+        alone = Findings(citation=found.citation, faithfulness=found.faithfulness, failed=found.failed)
+        return found.calls_tool and bool(examined.statements) and not self._bot.would_deliver(alone)
+
+    def _decide(self, found: Findings) -> Decision:
+        self._record.findings, self._record.decision = found, decide(found, self._bot.policy)
+        return self._record.decision
+
+    async def _refuse(self, found: Findings, reply: Reply | None) -> None:
+        if self._decide(found).outcome is Outcome.ERROR:
+            raise CheckFailed(
+                f"The {' and '.join(found.failed)} check could not run, so no answer was given."
+            )
+        await self._out.finish(*self._dialect.abstention(self._call, self._terms.phrase, reply))
+
+    async def _fail(self, error: Exception) -> None:
+        if not isinstance(error, ExchangeError):
+            log.error("the guard failed on a request", id=self._record.id, exc_info=error)
+            error = CheckFailed("The guard failed on this request, so no answer was given.")
+        if error.limit:
+            self._bot.metrics.limit(error.limit)
+        self._record.decision, self._delivered = Decision(error.reason), []
+        await self._out.fail(error, self._dialect)

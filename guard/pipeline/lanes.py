@@ -1,0 +1,85 @@
+"""Bounded pools for the work that must stay off the event loop."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from guard.core.errors import Overloaded
+from guard.core.pacing import pace
+
+T = TypeVar("T")
+
+# Past this many characters a request is scored apart, so that ordinary ones never queue behind it.
+BULK_CHARS = 24_000
+# Below this, handing text to a thread costs more than reading it.
+INLINE_CHARS = 12_000
+# The longest that one step stands aside, so that steady traffic cannot starve it.
+_YIELD_SECONDS = 0.05
+
+
+class _Abandoned(Exception):
+    pass
+
+
+class Lane:
+    def __init__(self, name: str, threads: int, capacity: int, yields_to: Sequence["Lane"] = ()) -> None:
+        self._pool = ThreadPoolExecutor(threads, name)
+        self._capacity, self._yields_to = capacity, yields_to
+        self._jobs: set[object] = set()
+
+    @property
+    def load(self) -> int:
+        return len(self._jobs)
+
+    async def run(self, work: Callable[[], T], seconds: float | None) -> T:
+        """Raises Overloaded at once when the lane is full, and TimeoutError at the deadline."""
+        if self.load >= self._capacity:
+            raise Overloaded("The guard has too many checks waiting. Try again.", limit="scoring_queue")
+        abandoned = threading.Event()
+
+        def checkpoint() -> None:
+            until = time.monotonic() + _YIELD_SECONDS
+            while any(lane.load for lane in self._yields_to) and time.monotonic() < until:
+                time.sleep(0.002)
+            if abandoned.is_set():
+                raise _Abandoned
+
+        def paced() -> T:
+            pace.set(checkpoint)
+            checkpoint()
+            return work()
+
+        job = self._pool.submit(paced)
+        self._jobs.add(job)
+        job.add_done_callback(self._jobs.discard)
+        try:
+            async with asyncio.timeout(seconds):
+                return await asyncio.wrap_future(job)
+        finally:
+            abandoned.set()
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Lanes:
+    def __init__(self, threads: int, capacity: int) -> None:
+        self.text = Lane("text", 2, capacity)
+        self.gate = Lane("gate", threads, capacity)
+        self.faithfulness = Lane("faithfulness", threads, capacity)
+        live = (self.gate, self.faithfulness)
+        self.bulk = Lane("bulk", 1, max(capacity // 8, 1), yields_to=live)
+        self.background = Lane("background", 1, capacity, yields_to=live)
+        # These threads only wait for another server.
+        self.remote = Lane("remote", 32, capacity)
+
+    async def read(self, size: int, work: Callable[[], T]) -> T:
+        """Work on text that needs no model."""
+        return work() if size < INLINE_CHARS else await self.text.run(work, None)
+
+    def close(self) -> None:
+        for lane in (self.text, self.gate, self.faithfulness, self.bulk, self.background, self.remote):
+            lane.close()

@@ -1,0 +1,91 @@
+"""Reads the two bodies of an exchange, within the limits."""
+
+from dataclasses import dataclass, replace
+
+from guard.checks.chat import as_conversation
+from guard.core.errors import BadRequest, TooLarge, UnreadableReply
+from guard.core.ports import Headers
+from guard.core.settings import Settings
+from guard.core.turn import Turn
+from guard.pipeline.examine import Terms
+from guard.wire.bodies import Inflater, Json, header, parse
+from guard.wire.dialect import Call, Dialect
+from guard.wire.frames import Framing
+from guard.wire.reply import Reply
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    headers: Headers
+    # None where it is over the limit.
+    body: bytes | None
+
+
+def read_body(request: Request, settings: Settings) -> Json:
+    limit = settings.limits.body_bytes
+    try:
+        if request.body is None:
+            raise OverflowError
+        body = parse(Inflater(header(request.headers, b"content-encoding"), limit).feed(request.body))
+    except OverflowError:
+        raise TooLarge(f"The request is over {limit} bytes.", limit="body_bytes") from None
+    except ValueError as error:
+        raise BadRequest(f"The request's body is not valid JSON: {error}.") from None
+    if not isinstance(body, dict):
+        raise BadRequest("The request's body should be a JSON object.")
+    return body
+
+
+def read_call(request: Request, dialect: Dialect, settings: Settings) -> Call:
+    call = dialect.read(read_body(request, settings), settings)
+    call.stream |= not dialect.is_model and "event-stream" in header(request.headers, b"accept")
+    call.turn = as_conversation(call.turn, trusts_history=dialect.is_model)
+    return call
+
+
+def terms_of(call: Call, dialect: Dialect, settings: Settings) -> tuple[Terms, bool]:
+    """The terms, and whether the guard adds its instruction."""
+    citation, turn = settings.citation, call.turn
+    instructs = (
+        dialect.is_model
+        and settings.mode == "enforce"
+        and citation.enabled
+        and citation.source == "model"
+        and turn.gated
+        and not (call.asks_for_quote or call.structured or turn.small_talk)
+    )
+    terms = Terms(
+        phrase=call.phrase or settings.abstain.phrase,
+        cite=citation.enabled,
+        asked=instructs or (call.asks_for_quote and not call.structured),
+        keep=citation.keep_quote or call.asks_for_quote or not dialect.is_model,
+        rewrite=call.asks_for_quote,
+    )
+    return terms, instructs
+
+
+def with_sources(turn: Turn, reply: Reply) -> Turn:
+    """An app that lists no sources may still have given its passages to the retrieval URL."""
+    return replace(turn, passages=reply.passages) if reply.passages else turn
+
+
+class ReplyReader:
+    def __init__(self, headers: Headers, call: Call, dialect: Dialect, settings: Settings) -> None:
+        streamed = call.stream and dialect.is_model
+        self.reply = dialect.reply(Framing.of(header(headers, b"content-type"), streamed=streamed))
+        self.size = 0
+        self._limit = settings.limits.reply_bytes
+        try:
+            self._inflater = Inflater(header(headers, b"content-encoding"), self._limit)
+        except ValueError as error:
+            raise UnreadableReply(f"The upstream's reply was withheld: {error}.") from None
+
+    def feed(self, chunk: bytes) -> None:
+        try:
+            data = self._inflater.feed(chunk)
+        except OverflowError:
+            raise UnreadableReply(f"The reply is over {self._limit} bytes.", limit="reply_bytes") from None
+        except ValueError as error:
+            raise UnreadableReply(f"The upstream's reply was withheld: {error}.") from None
+        self.size += len(data)
+        self.reply.feed(data)

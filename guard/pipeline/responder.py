@@ -1,0 +1,114 @@
+"""Writes one reply to the caller: its headers, its keep-alives, and its count before its last byte."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from guard.core.errors import ExchangeError, Overloaded, UpstreamDown
+from guard.core.ports import Caller, Headers, UpstreamReply
+from guard.core.record import Record
+from guard.telemetry.metrics import Metrics
+from guard.wire.bodies import dump, without
+from guard.wire.dialect import Dialect
+from guard.wire.frames import Framing
+
+_OURS = frozenset({b"x-guard-id", b"x-guard-decision", b"x-guard-reason"})
+# These describe the bytes that the upstream sent.
+_STALE = frozenset(
+    {b"content-length", b"content-encoding", b"transfer-encoding", b"etag", b"content-md5", b"content-digest"}
+)
+
+
+class Responder:
+    def __init__(self, caller: Caller, record: Record, metrics: Metrics) -> None:
+        self.started = self.counted = False
+        # The upstream's, once it has replied.
+        self.status = 200
+        self.headers: Headers = []
+        self.framing = Framing.JSON
+        # Seconds that were the upstream's, not the guard's.
+        self.upstream_seconds = 0.0
+        self._caller, self._record, self._metrics = caller, record, metrics
+        self._began = time.perf_counter()
+        self._turn = asyncio.Lock()
+
+    def count(self) -> None:
+        if not self.counted:
+            self.counted = True
+            self._metrics.count(self._record)
+
+    async def relay(
+        self, reply: UpstreamReply, *, decided: bool = True, tap: Callable[[bytes], None] | None = None
+    ) -> None:
+        """Pass a reply on as it comes."""
+        if decided:
+            self.count()
+        await self._start(reply.status, reply.headers, decided)
+        async for chunk in reply.body:
+            await self._caller.write(chunk)
+            if tap:
+                tap(chunk)
+        await self._caller.write(b"", last=True)
+
+    async def write(self, data: bytes) -> None:
+        """A part of a stream, before the decision."""
+        async with self._turn:
+            if not self.started:
+                await self._start(self.status, [*self._fresh(), (b"x-accel-buffering", b"no")], decided=False)
+            await self._caller.write(data)
+
+    async def finish(self, framing: Framing, data: bytes) -> None:
+        async with self._turn:
+            self.count()
+            self._metrics.added(time.perf_counter() - self._began - self.upstream_seconds)
+            if not self.started:
+                self.framing = framing
+                length = [(b"content-length", b"%d" % len(data))] if framing is Framing.JSON else []
+                await self._start(self.status, self._fresh() + length, decided=True)
+            await self._caller.write(data, last=True)
+
+    async def fail(self, error: ExchangeError, dialect: Dialect) -> None:
+        if self.framing is not Framing.JSON and self.status < 300 and (self.started or error.status == 502):
+            # The upstream's stream had begun, and a stream that merely stops looks like success.
+            return await self.finish(self.framing, dialect.stream_error(error).encode(self.framing))
+        self.status = error.status
+        if not isinstance(error, UpstreamDown):
+            # The SDKs retry a 5xx twice, which would triple the load that caused it.
+            self.headers = [*self.headers, (b"x-should-retry", b"false")]
+        if isinstance(error, Overloaded):
+            self.headers.append((b"retry-after", b"1"))
+        return await self.finish(Framing.JSON, dump(dialect.error(error)))
+
+    @contextmanager
+    def kept_alive(self, seconds: float) -> Iterator[None]:
+        async def comment() -> None:
+            while True:
+                await asyncio.sleep(seconds)
+                await self.write(b": keep-alive\n\n")
+
+        task = asyncio.create_task(comment()) if self.framing is Framing.SSE else None
+        try:
+            yield
+        finally:
+            if task:
+                task.cancel()
+
+    def _fresh(self) -> Headers:
+        headers = without(self.headers, _STALE)
+        kinds = [value.decode("latin-1") for key, value in headers if key.lower() == b"content-type"]
+        if kinds and "html" not in kinds[0] and Framing.of(kinds[0], streamed=False) is self.framing:
+            return headers
+        return [
+            *without(headers, frozenset({b"content-type"})),
+            (b"content-type", self.framing.value.encode()),
+        ]
+
+    async def _start(self, status: int, headers: Headers, decided: bool) -> None:
+        self.started = True
+        decision = self._record.decision
+        headers = [*without(headers, _OURS), (b"x-guard-id", self._record.id.encode())]
+        if decided:
+            headers.append((b"x-guard-decision", decision.outcome.encode()))
+            headers += [(b"x-guard-reason", decision.reason.encode())] if decision.reason else []
+        await self._caller.start(status, headers)

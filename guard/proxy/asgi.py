@@ -1,0 +1,128 @@
+"""The pipeline's two ports, over ASGI: the caller in front, and the wrapped app behind."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from guard.core.errors import ExchangeError, UpstreamError
+from guard.core.ports import Headers, UpstreamReply
+from guard.wire.bodies import header, without
+
+Retrieve = Callable[[str, Scope, bytes], Awaitable[bytes]]
+
+_ABOUT_THE_BODY = frozenset(
+    {b"content-length", b"content-encoding", b"transfer-encoding", b"content-md5", b"content-digest"}
+)
+# With these, a reply could be a part of the answer, or one that was cached before it was guarded.
+_NARROWING = frozenset({b"accept-encoding", b"range", b"if-none-match", b"if-modified-since"})
+
+
+class AsgiCaller:
+    def __init__(self, send: Send) -> None:
+        self._send = send
+        self.started = self.finished = False
+
+    async def start(self, status: int, headers: Headers) -> None:
+        self.started = True
+        await self._send({"type": "http.response.start", "status": status, "headers": headers})
+
+    async def write(self, data: bytes, *, last: bool = False) -> None:
+        self.finished = last
+        await self._send({"type": "http.response.body", "body": data, "more_body": not last})
+
+
+class AsgiUpstream:
+    """Runs the wrapped app beside the exchange, and hands its reply over piece by piece."""
+
+    def __init__(
+        self, app: ASGIApp, scope: Scope, body: bytes, rest: Receive | None, retrieve: Retrieve
+    ) -> None:
+        """`rest` gives what is left of a body that was too large to read."""
+        self._app, self._scope, self._body, self._rest, self._retrieve = app, scope, body, rest, retrieve
+        self._calls: list[_AppCall] = []
+
+    async def retrieve(self, url: str) -> bytes:
+        return await self._retrieve(url, self._scope, self._body)
+
+    @asynccontextmanager
+    async def call(self, body: bytes | None = None, *, read: bool) -> AsyncIterator[UpstreamReply]:
+        headers = self._scope["headers"]
+        if body is not None:
+            headers = [*without(headers, _ABOUT_THE_BODY), (b"content-length", b"%d" % len(body))]
+        if read:
+            encoding = b"gzip" if "gzip" in header(headers, b"accept-encoding") else b"identity"
+            headers = [*without(headers, _NARROWING), (b"accept-encoding", encoding)]
+        # The server's extensions would let an app send its reply by another way than these messages.
+        scope = {**self._scope, "headers": headers, "extensions": {}}
+        call = _AppCall(self._app, scope, self._body if body is None else body, self._rest)
+        self._calls.append(call)
+        try:
+            start = await call.next()
+            yield UpstreamReply(start["status"], list(start.get("headers", ())), call.body())
+        finally:
+            call.leave()
+
+    async def close(self) -> None:
+        """Waits for the app's background tasks, and raises what the app raised, for its own handlers."""
+        for call in self._calls:
+            await asyncio.wait([call.task])
+            if call.crash:
+                raise call.crash
+
+
+class _AppCall:
+    def __init__(self, app: ASGIApp, scope: Scope, body: bytes, rest: Receive | None) -> None:
+        self.crash: Exception | None = None
+        self._unsent: bytes | None = body
+        self._rest = rest
+        self._complete = False
+        self._left = asyncio.Event()
+        # Bounded, so that a slow caller slows the upstream and fills no memory.
+        self._messages: asyncio.Queue[Message | ExchangeError] = asyncio.Queue(16)
+        self.task = asyncio.create_task(self._run(app, scope))
+
+    async def next(self) -> Message:
+        message = await self._messages.get()
+        if isinstance(message, ExchangeError):
+            raise message
+        return message
+
+    async def body(self) -> AsyncIterator[bytes]:
+        while True:
+            message = await self.next()
+            if message.get("body"):
+                yield bytes(message["body"])
+            if not message.get("more_body"):
+                return
+
+    def leave(self) -> None:
+        self._left.set()
+        if not self._complete:
+            self.task.cancel()
+
+    async def _run(self, app: ASGIApp, scope: Scope) -> None:
+        failure: ExchangeError = UpstreamError("The app failed before it finished its reply.")
+        try:
+            await app(scope, self._receive, self._send)
+        except ExchangeError as error:
+            failure = error
+        except Exception as error:
+            self.crash = error
+        if not self._complete:
+            await self._messages.put(failure)
+
+    async def _receive(self) -> Message:
+        if self._unsent is not None:
+            body, self._unsent = self._unsent, None
+            return {"type": "http.request", "body": body, "more_body": self._rest is not None}
+        if self._rest:
+            return await self._rest()
+        await self._left.wait()
+        return {"type": "http.disconnect"}
+
+    async def _send(self, message: Message) -> None:
+        if message["type"] in ("http.response.start", "http.response.body"):
+            await self._messages.put(message)
+            self._complete = message["type"] == "http.response.body" and not message.get("more_body")

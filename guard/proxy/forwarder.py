@@ -1,0 +1,142 @@
+"""An ASGI app that sends each request to the upstream, and streams both bodies."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from urllib.parse import quote
+
+import aiohttp
+import httpx
+import structlog
+from httpx_aiohttp import AiohttpTransport
+from starlette.types import Receive, Scope, Send
+
+from guard.core.errors import UpstreamDown, UpstreamError, UpstreamTimeout
+from guard.core.ports import Headers
+from guard.wire.bodies import header, without
+
+log = structlog.get_logger()
+
+# The scope's key for the full URL that the middleware chose.
+TARGET = "guard.target"
+
+_HOP_BY_HOP = frozenset(
+    b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "
+    b"transfer-encoding upgrade expect host".split()
+)
+_NETWORK = (httpx.HTTPError, aiohttp.ClientError, OSError)
+_CONNECT_SECONDS = 10
+_RETRIEVAL_SECONDS = 60
+_RETRIEVAL_BYTES = 32 * 2**20
+
+
+def target(base_url: str, path: str, query: bytes) -> httpx.URL:
+    """Only the path and query come from the request, so that none can choose the host."""
+    base = httpx.URL(base_url)
+    query = b"&".join(filter(None, (base.query, query)))
+    raw = path.encode("latin-1") + (b"?" + query if query else b"")
+    return base.copy_with(raw_path=quote(raw, safe="%/?:@!$&'()*+,;=[]~").encode() or b"/")
+
+
+class Forwarder:
+    def __init__(self) -> None:
+        # httpx's own pool slows quadratically with its open connections.
+        limits = httpx.Limits(max_connections=0, keepalive_expiry=4)
+        self._transport = AiohttpTransport(limits=limits)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close", "code": 1008})
+        url: httpx.URL = scope[TARGET]
+        first = await receive()
+        if first["type"] != "http.request":
+            return None
+        body = _upload(first["body"], receive) if first.get("more_body") else first.get("body", b"")
+        try:
+            response = await self._send(scope["method"], url, _outgoing(scope), body)
+            try:
+                headers = [_relocated(pair, url) for pair in _end_to_end(response.headers.raw)]
+                await send(
+                    {"type": "http.response.start", "status": response.status_code, "headers": headers}
+                )
+                async for chunk in response.aiter_raw():
+                    await send({"type": "http.response.body", "body": chunk, "more_body": True})
+            finally:
+                await response.aclose()
+        except _NETWORK as error:
+            raise _explained(error, url) from None
+        return await send({"type": "http.response.body", "body": b""})
+
+    async def retrieve(self, url: str, scope: Scope, body: bytes) -> bytes:
+        """The copy keeps the caller's headers, because an app retrieves by who is asking."""
+        headers = without(_outgoing(scope), frozenset({b"accept", b"accept-encoding", b"range"}))
+        data = bytearray()
+        try:
+            async with asyncio.timeout(_RETRIEVAL_SECONDS):
+                response = await self._send("POST", httpx.URL(url), headers, body)
+                try:
+                    async for chunk in response.aiter_raw():
+                        data += chunk
+                        if len(data) > _RETRIEVAL_BYTES:
+                            raise UpstreamError("The reply of app.retrieval_url is too large.")
+                finally:
+                    await response.aclose()
+        except _NETWORK as error:
+            raise _explained(error, httpx.URL(url)) from None
+        if not response.is_success:
+            raise UpstreamError(f"app.retrieval_url replied with status {response.status_code}.")
+        return bytes(data)
+
+    async def close(self) -> None:
+        await self._transport.aclose()
+
+    async def _send(
+        self, method: str, url: httpx.URL, headers: Headers, body: bytes | AsyncIterator[bytes]
+    ) -> httpx.Response:
+        request = httpx.Request(method, url, headers=headers, content=body or None)
+        request.extensions["timeout"] = {"connect": _CONNECT_SECONDS}
+        return await self._transport.handle_async_request(request)
+
+
+async def _upload(first: bytes, receive: Receive) -> AsyncIterator[bytes]:
+    yield first
+    while True:
+        message = await receive()
+        if message["type"] != "http.request":
+            # Ending quietly would hand the upstream half an upload as a whole one.
+            raise ConnectionResetError
+        yield message.get("body", b"")
+        if not message.get("more_body"):
+            return
+
+
+def _end_to_end(headers: Headers) -> Headers:
+    named = {name.strip().lower().encode("latin-1") for name in header(headers, b"connection").split(",")}
+    return without(headers, _HOP_BY_HOP | named)
+
+
+def _outgoing(scope: Scope) -> Headers:
+    given = scope["headers"]
+    chain = ", ".join(filter(None, (header(given, b"x-forwarded-for"), (scope.get("client") or [""])[0])))
+    forwarded = {
+        b"x-forwarded-for": chain,
+        b"x-forwarded-proto": header(given, b"x-forwarded-proto") or scope["scheme"],
+        b"x-forwarded-host": header(given, b"x-forwarded-host") or header(given, b"host"),
+    }
+    added = [(name, value.encode("latin-1")) for name, value in forwarded.items() if value]
+    return without(_end_to_end(given), frozenset(forwarded)) + added
+
+
+def _relocated(pair: tuple[bytes, bytes], url: httpx.URL) -> tuple[bytes, bytes]:
+    """A redirect to the upstream's own address would lead the client round the guard."""
+    name, value = pair[0].lower(), pair[1]
+    if name == b"location" and value.startswith(origin := b"%s://%s/" % (url.raw_scheme, url.netloc)):
+        return name, b"/" + value[len(origin) :].lstrip(b"/\\")
+    return name, value
+
+
+def _explained(error: Exception, url: httpx.URL) -> UpstreamError:
+    # The error's own text may repeat the URL, and a URL may hold a key.
+    log.warning("the upstream failed", host=url.host, port=url.port, cause=type(error).__name__)
+    if isinstance(error, httpx.TimeoutException | TimeoutError):
+        return UpstreamTimeout("The upstream did not reply in time.")
+    return UpstreamDown("The guard could not reach its upstream, or lost the connection. Check upstream.url.")

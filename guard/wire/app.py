@@ -1,0 +1,145 @@
+"""A RAG app's own JSON, read by the configured paths."""
+
+from itertools import pairwise
+from typing import Any
+
+from guard.core.errors import BadRequest, UnreadableReply
+from guard.core.settings import App, Settings
+from guard.core.text import Edit, well_formed
+from guard.core.turn import Message, Passage, Turn
+from guard.wire.bodies import Json, dump
+from guard.wire.dialect import Call, Dialect
+from guard.wire.frames import Frame, Framing
+from guard.wire.paths import build, list_path, passages_in, places, values
+from guard.wire.reply import Reply
+
+_ASSISTANT = ("assistant", "ai", "bot", "apimessage", "model", "chatbot")
+# A shorter draft could stand in any field by chance.
+_SHORTEST_COPY = 8
+
+
+class AppDialect(Dialect):
+    name = "app"
+    is_model = False
+
+    def __init__(self, paths: App) -> None:
+        self._paths = paths
+
+    def has_question(self, body: Json) -> bool:
+        return bool(places(self._paths.question, body))
+
+    def read(self, body: Json, settings: Settings) -> Call:
+        found = [holder[key] for holder, key in places(self._paths.question, body)]
+        if not found or not isinstance(found[-1], str) or not found[-1].strip():
+            raise BadRequest(f"The request has no question at {self._paths.question} (app.question).")
+        question = well_formed(found[-1])
+        history = [message for entry in values(self._paths.history, body) for message in _messages(entry)]
+        if history[-1:] == [Message("user", question)]:
+            history.pop()
+        users = [well_formed(str(user))[:200] for user in values(self._paths.user, body) if user]
+        stream = bool(body.get("stream") or body.get("streaming") or body.get("response_mode") == "streaming")
+        return Call(body, Turn(question, history=tuple(history)), user=next(iter(users), None), stream=stream)
+
+    def retrieved(self, data: Any) -> tuple[Passage, ...]:
+        """The passages in a reply from the app's retrieval URL."""
+        paths = self._paths
+        path = paths.retrieval_passages or paths.passages
+        if not places(list_path(path), data):
+            raise UnreadableReply(f"The retrieval reply has nothing at {path} (app.retrieval_passages).")
+        return tuple(passages_in(data, path, paths.retrieval_scores or paths.scores))
+
+    def made_up(self, phrase: str) -> Json | None:
+        """An abstention for when the app was never called, if the paths say enough to write one."""
+        return build({self._paths.answer: phrase, list_path(self._paths.passages): []})
+
+    def reply(self, framing: Framing) -> Reply:
+        return AppReply(framing, self._paths)
+
+    def abstention(self, call: Call, phrase: str, reply: Reply | None) -> tuple[Framing, bytes]:
+        if reply is None:
+            return Framing.JSON, dump(self.made_up(phrase))
+        reply.withhold(0, phrase, structured=False)
+        return reply.framing, reply.flush()
+
+
+def _messages(entry: Any) -> list[Message]:
+    """One item of a history: a message, a pair of question and answer, or a bare question."""
+    if isinstance(entry, dict):
+        role = str(entry.get("role") or entry.get("type")).lower()
+        entry = [role, entry.get("content") or entry.get("message") or entry.get("text")]
+        said = [("assistant" if role in _ASSISTANT else "user", entry[1])]
+    else:
+        said = list(zip(("user", "assistant"), entry if isinstance(entry, list) else [entry], strict=False))
+    return [Message(role, well_formed(text)) for role, text in said if isinstance(text, str)]
+
+
+class AppReply(Reply):
+    def __init__(self, framing: Framing, paths: App) -> None:
+        super().__init__(framing)
+        streamed = framing is not Framing.JSON
+        self._answer_path = (streamed and paths.stream_answer) or paths.answer
+        self._passages_path = (streamed and paths.stream_passages) or paths.passages
+        self._scores_path = (streamed and paths.stream_scores) or paths.scores
+        self._passages: dict[Passage, None] = {}
+        self._found: list[tuple[Frame, Any, Any]] = []
+
+    def _take(self, frame: Frame) -> None:
+        data = frame.data
+        found = [(frame, holder, key) for holder, key in places(self._answer_path, data)]
+        self._found += [place for place in found if place[1][place[2]] is not None]
+        self._passages |= dict.fromkeys(passages_in(data, self._passages_path, self._scores_path))
+        named = b"event:error" in frame.fields.replace(b" ", b"")
+        failed = named or (isinstance(data, dict) and (data.get("error") or data.get("event") == "error"))
+        if failed and not any(holder[key] for _, holder, key in found):
+            self.error = frame
+
+    def _end(self) -> bool:
+        if not self._found or (self.framing is Framing.JSON and len(self._found) > 1):
+            raise UnreadableReply(
+                f"The app's reply has no single answer at {self._answer_path} (app.answer)."
+            )
+        self.passages = tuple(self._passages)
+        choice = self.choices[0]
+        if not all(isinstance(holder[key], str) for _, holder, key in self._found):
+            raise UnreadableReply(
+                f"What the app's reply has at {self._answer_path} (app.answer) is not text."
+            )
+        said = [place for place in self._found if place[1][place[2]]] or self._found[:1]
+        pieces = [holder[key] for _, holder, key in said]
+        growing = sum(b.startswith(a) and (b != a or len(a) > _SHORTEST_COPY) for a, b in pairwise(pieces))
+        if growing and 2 * growing >= len(pieces) - 1:
+            # Each event holds the whole answer so far. Only the last is checked, so all say what it says.
+            choice.add(*said[-1])
+            for frame, holder, key in said[:-1]:
+                choice.repeat(frame, holder, key, 0, choice.length)
+        elif len(pieces) > 2 and pieces[-1] == "".join(pieces[:-1]):
+            for place in said[:-1]:
+                choice.add(*place)
+            choice.repeat(*said[-1], 0, choice.length)
+        else:
+            for place in said:
+                choice.add(*place)
+        return True
+
+    def withhold(self, index: int, phrase: str, *, structured: bool) -> None:
+        draft = self.choices[index].text
+        for frame in self._held:
+            for holder, key in places(list_path(self._passages_path), frame.data):
+                if isinstance(holder[key], list | str | dict):
+                    holder[key], frame.raw = type(holder[key])(), None
+            if len(draft.strip()) >= _SHORTEST_COPY and _scrub(frame.data, draft.strip(), phrase):
+                frame.raw = None
+        self.edit(index, [Edit(0, len(draft), phrase)])
+
+
+def _scrub(data: Any, draft: str, phrase: str) -> bool:
+    """Apps repeat the answer in histories and traces. Says whether there was a copy to replace."""
+    changed, pending = False, [data]
+    while pending:
+        holder = pending.pop()
+        if isinstance(holder, dict | list):
+            for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+                if isinstance(value, str) and draft in value:
+                    holder[key], changed = value.replace(draft, phrase), True
+                pending.append(value)
+    return changed

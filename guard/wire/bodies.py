@@ -1,0 +1,55 @@
+"""Bytes to JSON and back, within limits."""
+
+import json
+import zlib
+from typing import Any
+
+from guard.core.ports import Headers
+
+Json = dict[str, Any]
+
+
+def header(headers: Headers, name: bytes) -> str:
+    return ", ".join(value.decode("latin-1") for key, value in headers if key.lower() == name)
+
+
+def without(headers: Headers, names: frozenset[bytes]) -> Headers:
+    return [(key, value) for key, value in headers if key.lower() not in names]
+
+
+def parse(data: bytes) -> Any:
+    """Raises ValueError for whatever is not JSON."""
+    try:
+        return json.loads(data)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def dump(value: Any) -> bytes:
+    # Half an emoji, which JavaScript leaves when it cuts a string, goes back out as the escape that it came as.
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
+
+
+class Inflater:
+    """Undoes a content-encoding. Raises ValueError for a bad body, and OverflowError past `limit` bytes."""
+
+    def __init__(self, encoding: str, limit: int) -> None:
+        encoding = encoding.strip().lower()
+        if encoding not in ("", "identity", "gzip", "x-gzip", "deflate"):
+            raise ValueError("its content-encoding is neither gzip nor deflate")
+        self._zlib = None if encoding in ("", "identity") else zlib.decompressobj(zlib.MAX_WBITS | 32)
+        self._room = self._raw_room = limit
+
+    def feed(self, data: bytes) -> bytes:
+        self._raw_room -= len(data)
+        if self._zlib:
+            try:
+                data = self._zlib.decompress(data, self._room + 1)
+            except zlib.error as error:
+                raise ValueError("it does not decompress") from error
+            if self._zlib.unused_data:
+                raise ValueError("it goes on after its compressed part")
+        self._room -= len(data)
+        if min(self._room, self._raw_room) < 0:
+            raise OverflowError
+        return data

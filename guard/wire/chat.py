@@ -1,0 +1,144 @@
+"""OpenAI's chat completions."""
+
+import secrets
+import time
+from typing import Any
+
+from guard.core.text import Edit
+from guard.wire.bodies import Json
+from guard.wire.dialect import Call, rendered
+from guard.wire.frames import DONE, Frame, Framing
+from guard.wire.model import ModelDialect
+from guard.wire.prompt import Prompt, appended, text_of
+from guard.wire.reply import Reply, Slot
+
+_NO_USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
+_MAX_CHOICES = 128
+
+
+class Chat(ModelDialect):
+    name = "chat"
+
+    def _read(self, call: Call, prompt: Prompt) -> None:
+        body = call.body
+        for message in body["messages"]:
+            role = message["role"]
+            prompt.say("tool" if role == "function" else role, text_of(message.get("content")))
+        call.structured = (body.get("response_format") or {}).get("type") in ("json_object", "json_schema")
+        call.choices = min(max(body["n"], 1), _MAX_CHOICES) if isinstance(body.get("n"), int) else 1
+
+    def instruct(self, body: Json, text: str) -> None:
+        messages = body["messages"]
+        # Many chat templates allow only one system message, at the start.
+        if messages and messages[0]["role"] in ("system", "developer"):
+            messages[0]["content"] = appended(messages[0].get("content"), text)
+        else:
+            messages.insert(0, {"role": "system", "content": text})
+
+    def reply(self, framing: Framing) -> Reply:
+        return ChatReply(framing)
+
+    def abstention(self, call: Call, phrase: str, reply: Reply | None) -> tuple[Framing, bytes]:
+        known = dict(reply.envelope) if isinstance(reply, ChatReply) else {}
+        usage = {"usage": known.pop("usage", _NO_USAGE)}
+        fresh = {
+            "id": f"chatcmpl-{secrets.token_hex(12)}",
+            "created": int(time.time()),
+            "model": call.model or "",
+        }
+        head = fresh | known | {"object": "chat.completion.chunk" if call.stream else "chat.completion"}
+        # Text would break the caller's schema.
+        content, refusal = (None, phrase) if call.structured else (phrase, None)
+        message = {"role": "assistant", "content": content, "refusal": refusal}
+
+        def each(**fields: Any) -> Json:
+            return head | {"choices": [{"index": i, "logprobs": None, **fields} for i in range(call.choices)]}
+
+        if not call.stream:
+            return rendered([Frame(each(message=message, finish_reason="stop") | usage)], stream=False)
+        chunks = [each(delta=message, finish_reason=None), each(delta={}, finish_reason="stop")]
+        options = call.body.get("stream_options")
+        if isinstance(options, dict) and options.get("include_usage"):
+            chunks.append(head | {"choices": []} | usage)
+        return rendered([*map(Frame, chunks), DONE], stream=True)
+
+
+class ChatReply(Reply):
+    def __init__(self, framing: Framing) -> None:
+        super().__init__(framing)
+        # What an abstention keeps of the reply that it replaces.
+        self.envelope: Json = {}
+        self._part = "message" if framing is Framing.JSON else "delta"
+        self._done = framing is Framing.JSON
+
+    def _take(self, frame: Frame) -> None:
+        data = frame.data
+        if data is None:
+            self._done |= frame.is_done
+            return
+        if data.get("error"):
+            self.error = frame
+            return
+        for key in ("id", "created", "model", "system_fingerprint", "usage"):
+            if data.get(key):
+                self.envelope[key] = data[key]
+        # Some servers send the usage, or a ping, with no list of choices at all.
+        bare = self._part == "delta" and ("usage" in data or data.get("type") == "ping")
+        for entry in (data.get("choices") or ()) if bare else data["choices"]:
+            self._take_choice(frame, entry)
+
+    def _take_choice(self, frame: Frame, entry: Json) -> None:
+        choice = self.choices[int(entry.get("index") or 0)]
+        other = entry.get("delta" if self._part == "message" else "message")
+        message = entry["message"] if self._part == "message" else entry.get("delta") or {}
+        if entry.get("text") or message.get("audio") or (other and other.get("content")):
+            raise ValueError("an answer in a place that is not read")
+        content = message.get("content")
+        if isinstance(content, list):
+            for part in content:
+                if part["type"] in ("text", "output_text"):
+                    choice.add(frame, part, "text")
+                elif part["type"] not in ("refusal", "thinking", "reasoning", "reference"):
+                    raise ValueError(part["type"])
+                choice.refused |= part["type"] == "refusal"
+        elif content is not None:
+            choice.add(frame, message, "content")
+        choice.refused |= bool(message.get("refusal"))
+        choice.calls_tool |= bool(message.get("tool_calls") or message.get("function_call"))
+        choice.stopped |= bool(entry.get("finish_reason"))
+
+    def _end(self) -> bool:
+        unstopped = [index for index, choice in self.choices.items() if not choice.stopped]
+        if unstopped and self._done and self.framing is Framing.SSE:
+            # The SDK's stream helper waits for a finish_reason.
+            endings = [{"index": index, "delta": {}, "finish_reason": "stop"} for index in unstopped]
+            last = Frame(self.envelope | {"object": "chat.completion.chunk", "choices": endings})
+            self._held.insert(next(at for at, frame in enumerate(self._held) if frame.is_done), last)
+        return self._done or not unstopped
+
+    def _changed(self, slot: Slot) -> None:
+        super()._changed(slot)
+        for entry in slot.frame.data["choices"]:
+            if entry.get("logprobs"):
+                entry["logprobs"] = None
+
+    def _repeated(self, data: Any) -> None:
+        for entry in data["choices"]:
+            entry["delta"] = _only(entry["delta"], "content")
+
+    def withhold(self, index: int, phrase: str, *, structured: bool) -> None:
+        self.edit(index, [Edit(0, self.choices[index].length)])
+        said: Json = {"content": None, "refusal": phrase} if structured else {"content": phrase}
+        for frame in self._held:
+            for entry in (frame.data or {}).get("choices") or ():
+                if int(entry.get("index") or 0) == index:
+                    frame.raw = None
+                    entry |= {self._part: _only(entry.get(self._part) or {}, "role") | said, "logprobs": None}
+                    entry["finish_reason"] = entry.get("finish_reason") and "stop"
+                    said = {}
+
+
+def _only(message: Json, kept: str) -> Json:
+    for key in set(message) - {kept}:
+        del message[key]
+    return message

@@ -1,0 +1,71 @@
+"""What the pipeline needs of a dialect."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from guard.core.decision import Reason
+from guard.core.errors import ExchangeError
+from guard.core.settings import Settings
+from guard.core.turn import Turn
+from guard.wire.bodies import Json
+from guard.wire.frames import Frame, Framing
+from guard.wire.reply import Reply
+
+
+@dataclass(slots=True)
+class Call:
+    """One request, read."""
+
+    body: Json
+    turn: Turn
+    # Why it goes through unchecked, if it does.
+    passes: Reason | None = None
+    # `body` is no longer what the caller sent.
+    changed: bool = False
+    model: str | None = None
+    user: str | None = None
+    stream: bool = False
+    choices: int = 1
+    structured: bool = False
+    offers_tools: bool = False
+    # The API gives citations beside the text.
+    cites: bool = False
+    # The app's own prompt asks for a quote, and may name a phrase of its own.
+    asks_for_quote: bool = False
+    phrase: str | None = None
+
+
+class Dialect(ABC):
+    name: str
+    # False for an app: its prompt is out of reach, and its passages come with its reply.
+    is_model: bool = True
+
+    @abstractmethod
+    def read(self, body: Json, settings: Settings) -> Call: ...
+
+    def instruct(self, body: Json, text: str) -> None:
+        """Add `text` to the system prompt."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def reply(self, framing: Framing) -> Reply: ...
+
+    @abstractmethod
+    def abstention(self, call: Call, phrase: str, reply: Reply | None) -> tuple[Framing, bytes]:
+        """A whole reply that says `phrase`, in the place of `reply` if the upstream was called."""
+
+    def error(self, error: ExchangeError) -> Json:
+        return openai_error(error)
+
+    def stream_error(self, error: ExchangeError) -> Frame:
+        return Frame(self.error(error))
+
+
+def openai_error(error: ExchangeError) -> Json:
+    kind = "invalid_request_error" if error.status < 500 else "server_error"
+    return {"error": {"message": str(error), "type": kind, "param": None, "code": error.reason.value}}
+
+
+def rendered(frames: list[Frame], *, stream: bool) -> tuple[Framing, bytes]:
+    framing = Framing.SSE if stream else Framing.JSON
+    return framing, b"".join(frame.encode(framing) for frame in frames)

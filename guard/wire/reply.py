@@ -1,0 +1,160 @@
+"""A reply in any dialect: its frames, and the places in them that hold the answer's text.
+
+Edits go by offsets into the whole text and land in those places, so all else leaves as it came.
+"""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any
+
+from guard.core.errors import UnreadableReply
+from guard.core.text import Edit, edited, well_formed
+from guard.core.turn import Draft, Passage
+from guard.wire.frames import Frame, FrameReader, Framing
+
+
+@dataclass(slots=True)
+class Slot:
+    """`holder[key]` carries the text from `start` to `end`."""
+
+    frame: Frame
+    holder: Any
+    key: str | int
+    start: int
+    end: int
+    # It repeats text that other slots have carried.
+    copy: bool = False
+
+
+@dataclass(slots=True)
+class Choice:
+    pieces: list[str] = field(default_factory=list)
+    length: int = 0
+    slots: deque[Slot] = field(default_factory=deque)
+    quotes: list[str] | None = None
+    refused: bool = False
+    calls_tool: bool = False
+    stopped: bool = False
+
+    @property
+    def text(self) -> str:
+        self.pieces[:] = ["".join(self.pieces)]
+        return self.pieces[0]
+
+    def add(self, frame: Frame, holder: Any, key: str | int) -> None:
+        piece = holder[key]
+        if not isinstance(piece, str):
+            raise TypeError(key)
+        self.slots.append(Slot(frame, holder, key, self.length, self.length + len(piece)))
+        self.pieces.append(piece)
+        self.length += len(piece)
+
+    def repeat(self, frame: Frame, holder: Any, key: str | int, start: int, end: int) -> None:
+        """This place will be given the checked text from `start` to `end`, whatever it holds now."""
+        self.slots.append(Slot(frame, holder, key, start, end, copy=True))
+
+
+class Reply(ABC):
+    def __init__(self, framing: Framing) -> None:
+        self.framing = framing
+        self.choices: dict[int, Choice] = defaultdict(Choice)
+        # The upstream's own report of a failure, sent under status 200.
+        self.error: Frame | None = None
+        # What the app says that it retrieved.
+        self.passages: tuple[Passage, ...] | None = None
+        self._held: deque[Frame] = deque()
+        self._reader = FrameReader(framing)
+
+    @abstractmethod
+    def _take(self, frame: Frame) -> None:
+        """Note what one frame holds. An unknown shape may raise any lookup or type error."""
+
+    @abstractmethod
+    def _end(self) -> bool:
+        """Whether the upstream finished its reply."""
+
+    def _changed(self, slot: Slot) -> None:
+        """Remove whatever else in the frame spells out the old text."""
+        slot.frame.raw = None
+
+    def _repeated(self, data: Any) -> None:  # noqa: B027
+        """Remove, from the second half of a split frame, what may be said only once."""
+
+    def _encode(self, frame: Frame) -> bytes:
+        return frame.encode(self.framing)
+
+    def feed(self, data: bytes) -> None:
+        self._read(self._reader.feed(data))
+
+    def close(self) -> None:
+        self._read(self._reader.close())
+        if not self.error and not (self._end() and self.choices):
+            raise UnreadableReply(
+                "The upstream's reply was cut short or holds no answer, so it was withheld."
+            )
+
+    def _read(self, frames: list[Frame]) -> None:
+        for frame in frames:
+            self._held.append(frame)
+            try:
+                self._take(frame)
+            except (LookupError, TypeError, AttributeError, ValueError):
+                message = "The upstream's reply has a shape that cannot be checked, so it was withheld."
+                raise UnreadableReply(message) from None
+
+    def drafts(self, *, structured: bool = False) -> dict[int, Draft]:
+        return {
+            index: Draft(
+                well_formed(choice.text),
+                None if choice.quotes is None else tuple(map(well_formed, choice.quotes)),
+                choice.refused,
+                choice.calls_tool,
+                structured,
+            )
+            for index, choice in sorted(self.choices.items())
+        }
+
+    def edit(self, index: int, edits: Sequence[Edit]) -> None:
+        choice = self.choices[index]
+        text = choice.text
+        while choice.slots:
+            self._write(choice.slots.popleft(), text, edits)
+
+    def withhold(self, index: int, phrase: str, *, structured: bool) -> None:
+        """Put the phrase in the place of one choice among several."""
+        self.edit(index, [Edit(0, self.choices[index].length, phrase)])
+
+    def flush(self) -> bytes:
+        frames, self._held = self._held, deque()
+        return b"".join(map(self._encode, frames))
+
+    def release(self, end: int, edits: Sequence[Edit]) -> bytes:
+        """The frames that carry the only choice's text up to `end`. The rest stay held."""
+        choice, out = self.choices[0], []
+        text, slots = choice.text, choice.slots
+        while slots and slots[0].start < end and not slots[0].copy:
+            slot = slots[0]
+            # A frame with a second text in it, or with the reply's end, waits for the whole.
+            if choice.stopped or (len(slots) > 1 and slots[1].frame is slot.frame):
+                break
+            slots.popleft()
+            while (frame := self._held.popleft()) is not slot.frame:
+                out.append(self._encode(frame))
+            if slot.end > end:
+                data, holder = deepcopy((frame.data, slot.holder))
+                self._repeated(data)
+                self._held.appendleft(Frame(data, fields=frame.fields))
+                slots.appendleft(Slot(self._held[0], holder, slot.key, end, slot.end))
+                slot.end = end
+            self._write(slot, text, edits)
+            out.append(self._encode(frame))
+        return b"".join(out)
+
+    def _write(self, slot: Slot, text: str, edits: Sequence[Edit]) -> None:
+        wanted = edited(text, edits, slot.start, slot.end)
+        if wanted != slot.holder[slot.key]:
+            slot.holder[slot.key] = wanted
+            self._changed(slot)
