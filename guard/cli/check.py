@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from guard.core.decision import Outcome
 from guard.core.errors import GuardError, ModelError
 from guard.core.findings import Check
 
@@ -65,5 +66,10 @@ def check(
                 console.print(f"{place(file, row.line)}: {error}")
             else:
                 print(json.dumps(decision | {"id": str(row.line) if row.id is None else row.id}), flush=True)
+                if decision["decision"] == Outcome.ERROR:
+                    faults += 1
+                    console.print(
+                        f"{place(file, row.line)}: not checked ({decision['reason']}). See the log above."
+                    )
     if faults:
         raise typer.Exit(2)

@@ -49,3 +49,10 @@ def test_a_missing_file_is_named(check):
     status, _, errors = check("gone.jsonl")
     assert status == 2
     assert "gone.jsonl: No such file" in errors
+
+
+def test_a_row_that_could_not_be_checked_fails_the_command(check, tmp_path):
+    (tmp_path / "guard.yaml").write_text("limits: {check_seconds: 0.000001}")
+    status, decisions, errors = check("rows.jsonl", rows=[ROW | {"contexts": [LEAVE * 200]}])
+    assert (status, decisions[0]["decision"]) == (2, "error")
+    assert "line 1: not checked" in errors
