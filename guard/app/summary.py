@@ -30,7 +30,7 @@ def warnings(settings: Settings) -> list[str]:
     gate, found = settings.gate, []
     if gate.enabled and gate.min_score is None and (gate.model != DEFAULT_RERANKER or settings.app.scores):
         found.append(
-            f"gate.min_score is unset, and its default was chosen for {DEFAULT_RERANKER}. On a scale of 0 to 1 "
-            "it never closes the gate. Set one in your scorer's scale."
+            f"gate.min_score is unset, and its default was chosen for {DEFAULT_RERANKER}. On a scale of "
+            "0 to 1 it never closes the gate. Set one in your scorer's scale."
         )
     return found

@@ -132,7 +132,7 @@ class App(Section):
     passages: JsonPath = "$.sources[*].text"
     """The passages, in the reply."""
     scores: JsonPath | None = None
-    """The app's own score for each passage, used instead of the reranker. Set `gate.min_score` in its scale."""
+    """The app's own score for each passage, in place of the reranker's. Set `gate.min_score` to suit."""
     history: JsonPath | None = None
     """The earlier messages, in the request, so that a follow-up is gated with them."""
     user: JsonPath | None = None
@@ -144,7 +144,7 @@ class App(Section):
     stream_scores: JsonPath | None = None
     """The scores, in that event. Unset: as `scores`."""
     retrieval_url: Url | None = None
-    """Gets a copy of each request and replies with passages, so that the gate runs before the app is called."""
+    """Gets a copy of each request and replies with passages, so that the gate runs before the app."""
     retrieval_passages: JsonPath | None = None
     """The passages in the retrieval reply. Unset: as `passages`."""
     retrieval_scores: JsonPath | None = None

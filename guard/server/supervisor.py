@@ -25,7 +25,7 @@ _TEND_SECONDS = 0.05
 
 def serve(settings: Settings, reload_settings: Callable[[], Settings]) -> None:
     """Runs until SIGTERM or SIGINT. Call it on the main thread; `reload_settings` must be picklable."""
-    from guard import app
+    import guard.app as app
 
     def prepare() -> None:
         app.prepare(settings)

@@ -26,7 +26,7 @@ def parse(data: bytes) -> Any:
 
 
 def dump(value: Any) -> bytes:
-    # Half an emoji, which JavaScript leaves when it cuts a string, goes back out as the escape that it came as.
+    # Half an emoji, which JavaScript leaves when it cuts a string, goes out as the escape that it came as.
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
 
 
