@@ -13,7 +13,7 @@ from guard.core.findings import Check
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 # Chosen by benchmarks/gate.py.
-DEFAULT_MIN_SCORE = -5.0
+DEFAULT_MIN_SCORE = -6.5
 
 
 def _http_url(url: str) -> str:
