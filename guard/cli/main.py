@@ -6,6 +6,7 @@ import typer
 
 from guard.cli.check import check
 from guard.cli.demo import demo
+from guard.cli.explain import explain
 from guard.cli.serve import serve
 from guard.core.errors import GuardError
 from guard.telemetry.logs import configure_logging
@@ -20,6 +21,7 @@ app = typer.Typer(
 app.command()(serve)
 app.command()(demo)
 app.command()(check)
+app.command()(explain)
 
 
 def main() -> None:

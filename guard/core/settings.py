@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from guard.core.decide import Policy
 from guard.core.findings import Check
+from guard.core.presets import PRESETS
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
@@ -123,6 +124,8 @@ class Streaming(Section):
 
 
 class App(Section):
+    preset: Annotated[Literal["dify", "anythingllm", "ragflow", "flowise", "langserve"] | None, Word] = None
+    """Fills in the routes and paths of a well-known app. Any that you set yourself win."""
     routes: tuple[str, ...] = ("/chat",)
     """The app's guarded routes."""
     question: JsonPath = "$.question"
@@ -143,12 +146,24 @@ class App(Section):
     """The passages, in an event of a stream. Unset: as `passages`."""
     stream_scores: JsonPath | None = None
     """The scores, in that event. Unset: as `scores`."""
+    error: JsonPath | None = None
+    """Matches a reply or event in which the app reports a failure under status 200. It is passed on."""
+    traces: tuple[JsonPath, ...] = ()
+    """Other places that give a draft away, such as audio or an agent's steps. An abstention empties them."""
     retrieval_url: Url | None = None
     """Gets a copy of each request and replies with passages, so that the gate runs before the app."""
     retrieval_passages: JsonPath | None = None
     """The passages in the retrieval reply. Unset: as `passages`."""
     retrieval_scores: JsonPath | None = None
     """The scores in the retrieval reply. Unset: as `scores`."""
+
+    @model_validator(mode="after")
+    def _fill_from_preset(self) -> Self:
+        # They stay marked as unset, so that a profile with another preset does not inherit them.
+        for name, value in PRESETS.get(self.preset or "", {}).items():
+            if name not in self.model_fields_set:
+                self.__dict__[name] = value
+        return self
 
 
 class Store(Section):

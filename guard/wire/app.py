@@ -3,10 +3,11 @@
 from itertools import pairwise
 from typing import Any
 
-from guard.core.errors import BadRequest, UnreadableReply
+from guard.core.errors import BadRequest, ExchangeError, UnreadableReply
 from guard.core.settings import App, Settings
 from guard.core.text import Edit, well_formed
 from guard.core.turn import Message, Passage, Turn
+from guard.wire.app_errors import error_event
 from guard.wire.bodies import Json, dump
 from guard.wire.dialect import Call, Dialect
 from guard.wire.frames import Frame, Framing
@@ -37,7 +38,9 @@ class AppDialect(Dialect):
         if history[-1:] == [Message("user", question)]:
             history.pop()
         users = [well_formed(str(user))[:200] for user in values(self._paths.user, body) if user]
-        stream = bool(body.get("stream") or body.get("streaming") or body.get("response_mode") == "streaming")
+        # RAGFlow streams unless told not to.
+        asked = body.get("stream", self._paths.preset == "ragflow") or body.get("streaming")
+        stream = bool(asked or body.get("response_mode") == "streaming")
         return Call(body, Turn(question, history=tuple(history)), user=next(iter(users), None), stream=stream)
 
     def retrieved(self, data: Any) -> tuple[Passage, ...]:
@@ -61,6 +64,9 @@ class AppDialect(Dialect):
         reply.withhold(0, phrase, structured=False)
         return reply.framing, reply.flush()
 
+    def stream_error(self, error: ExchangeError) -> Frame:
+        return error_event(self._paths.preset, error)
+
 
 def _messages(entry: Any) -> list[Message]:
     """One item of a history: a message, a pair of question and answer, or a bare question."""
@@ -80,11 +86,15 @@ class AppReply(Reply):
         self._answer_path = (streamed and paths.stream_answer) or paths.answer
         self._passages_path = (streamed and paths.stream_passages) or paths.passages
         self._scores_path = (streamed and paths.stream_scores) or paths.scores
+        self._error_path, self._traces = paths.error, paths.traces
         self._passages: dict[Passage, None] = {}
         self._found: list[tuple[Frame, Any, Any]] = []
 
     def _take(self, frame: Frame) -> None:
         data = frame.data
+        if self._error_path and places(self._error_path, data):
+            self.error = frame
+            return
         found = [(frame, holder, key) for holder, key in places(self._answer_path, data)]
         self._found += [place for place in found if place[1][place[2]] is not None]
         self._passages |= dict.fromkeys(passages_in(data, self._passages_path, self._scores_path))
@@ -123,8 +133,9 @@ class AppReply(Reply):
 
     def withhold(self, index: int, phrase: str, *, structured: bool) -> None:
         draft = self.choices[index].text
+        emptied = (list_path(self._passages_path), *self._traces)
         for frame in self._held:
-            for holder, key in places(list_path(self._passages_path), frame.data):
+            for holder, key in [place for path in emptied for place in places(path, frame.data)]:
                 if isinstance(holder[key], list | str | dict):
                     holder[key], frame.raw = type(holder[key])(), None
             if len(draft.strip()) >= _SHORTEST_COPY and _scrub(frame.data, draft.strip(), phrase):

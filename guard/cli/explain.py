@@ -1,0 +1,48 @@
+"""`guard explain`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from guard.core.errors import InputError
+
+
+def explain(
+    file: Annotated[Path, typer.Argument(metavar="REQUEST.json", help="One request's body.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Settings. The default is ./guard.yaml.")
+    ] = None,
+) -> None:
+    """Show what the guard reads in one request, and what it would do. No upstream is called."""
+    from guard.app.explanation import explanation
+    from guard.core.errors import ExchangeError
+    from guard.files.settings import load_settings
+
+    settings = load_settings(config)
+    try:
+        found = explanation(file.read_bytes(), settings)
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}.") from None
+    except ExchangeError as error:
+        raise InputError(f"{file}: {error}") from None
+    print(json.dumps(found) if as_json else "\n".join(_lines(found)))
+
+
+def _lines(found: dict[str, Any]) -> list[str]:
+    lines = [f"Dialect:    {found['dialect']}", f"Recognised: {'yes' if found['recognised'] else 'no'}"]
+    if found["question"]:
+        lines.append(f"Question:   {_literal(found['question'])}")
+    if found["passages"]:
+        lines.append(f"Passages:   {len(found['passages'])}; the best must score {found['min_score']:g}")
+    for text, score in zip(found["passages"], found["scores"], strict=True):
+        lines.append(f"{'-' if score is None else f'{score:.2f}':>10}  {_literal(text)}")
+    lines += [f"Other fact: {_literal(text)}" for text in found["facts"]]
+    return [*lines, f"Would:      {_literal(found['would'])}"]
+
+
+def _literal(text: str) -> str:
+    """One line, with no terminal commands in it."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in " ".join(text.split()))
