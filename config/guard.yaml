@@ -13,6 +13,12 @@ upstream:
 abstain:
   phrase: "I don't know based on the provided documents."
 
+prompts:
+  # Your app's prompt, with {context} and {question}. The common layouts need none.
+  template: null
+  # pass or refuse a model request in which no passages can be found.
+  unrecognised: pass
+
 gate:
   enabled: true
   # The lowest reranker score that passes. null is the default for the default model.

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from guard.core.decide import Policy
 from guard.core.findings import Check
 from guard.core.presets import PRESETS
+from guard.core.template import parse_template
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
@@ -32,12 +33,24 @@ def _json_path(path: str) -> str:
     return path
 
 
+def _template(source: str) -> str:
+    parse_template(source)
+    return source
+
+
+def _marker(text: str) -> str:
+    if not text.strip():
+        raise ValueError('needs visible text, such as "BEGIN NOTES"')
+    return text
+
+
 def _word(value: object) -> object:
     return "off" if value is False else value.strip().lower() if isinstance(value, str) else value
 
 
 Url = Annotated[str, AfterValidator(_http_url)]
 JsonPath = Annotated[str, AfterValidator(_json_path)]
+Marker = Annotated[str, AfterValidator(_marker)]
 Word = BeforeValidator(_word)
 Port = Annotated[int, Field(ge=0, le=65535)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -68,6 +81,27 @@ class Upstream(Section):
 class Abstain(Section):
     phrase: Annotated[str, Field(min_length=1)] = "I don't know based on the provided documents."
     """The exact reply of every abstention."""
+
+
+class Prompts(Section):
+    template: Annotated[str, AfterValidator(_template)] | None = None
+    """Your app's prompt, pasted, with `{context}` and, if it holds the question, `{question}`."""
+    context_start: Marker | None = None
+    """In place of a template: the text just before the passages."""
+    context_end: Marker | None = None
+    """The text just after them. Unset: they run to `question_start` or to the message's end."""
+    question_start: Marker | None = None
+    """The text just before the question. Unset: the rest of the last user message is the question."""
+    unrecognised: Annotated[Literal["pass", "refuse"], Word] = "pass"
+    """What happens to a model request in which no passages can be found."""
+
+    @model_validator(mode="after")
+    def _one_declaration(self) -> Self:
+        if self.template and (self.context_start or self.context_end or self.question_start):
+            raise ValueError("give either a template or markers, not both")
+        if (self.context_end or self.question_start) and not self.context_start:
+            raise ValueError("context_end and question_start need context_start too")
+        return self
 
 
 class Gate(Section):
@@ -199,6 +233,7 @@ class Settings(Section):
     server: Server = Server()
     upstream: Upstream = Upstream()
     abstain: Abstain = Abstain()
+    prompts: Prompts = Prompts()
     gate: Gate = Gate()
     citation: Citation = Citation()
     faithfulness: Faithfulness = Faithfulness()
