@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from guard.core.decide import Policy
 from guard.core.findings import Check
+from guard.core.languages import LANGUAGES
 from guard.core.presets import PRESETS
 from guard.core.template import parse_template
 
@@ -42,6 +43,12 @@ def _marker(text: str) -> str:
     if not text.strip():
         raise ValueError('needs visible text, such as "BEGIN NOTES"')
     return text
+
+
+def _language(code: str) -> str:
+    if code not in LANGUAGES:
+        raise ValueError("is not a language that can be detected. Use a two-letter code, such as de or ja")
+    return code
 
 
 def _word(value: object) -> object:
@@ -81,6 +88,10 @@ class Upstream(Section):
 class Abstain(Section):
     phrase: Annotated[str, Field(min_length=1)] = "I don't know based on the provided documents."
     """The exact reply of every abstention."""
+    phrases: dict[Annotated[str, AfterValidator(_language)], Annotated[str, Field(min_length=1)]] = {}
+    """The phrase for questions in other languages, by code: `{de: "Das weiß ich nicht."}`."""
+    contact: Annotated[str, Field(min_length=1)] | None = None
+    """A line that follows the phrase, such as `Ask hr@example.com.`"""
 
 
 class Prompts(Section):
