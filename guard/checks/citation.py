@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from guard.checks.claims import Statement
+from guard.checks.claims import Statement, read_answer
 from guard.checks.evidence import Evidence
+from guard.checks.language import differ_in_language
 from guard.checks.quote_match import QuoteFinder
+from guard.checks.self_reports import repeated, self_reports
 from guard.checks.tokens import content_words
 from guard.core.findings import Citation, Span
 from guard.core.turn import Turn
@@ -33,9 +35,9 @@ def check_quotes(quotes: Sequence[str], turn: Turn) -> Citation:
 
 def locate_support(statements: Sequence[Statement], turn: Turn) -> Citation:
     """Like a quote, this shows that the answer rests on the passages, not that all of it does."""
-    evidence = Evidence(turn.evidence)
+    evidence, reports = Evidence(turn.evidence), self_reports(turn)
     overlap, span = max(
-        (best_support(statement.text, turn, evidence) for statement in statements),
+        (best_support(statement.text, turn, evidence, reports) for statement in statements),
         key=lambda support: support[0],
         default=(0.0, None),
     )
@@ -46,21 +48,50 @@ def locate_support(statements: Sequence[Statement], turn: Turn) -> Citation:
 
 def locate_each(statements: Sequence[Statement], turn: Turn) -> Citation:
     """Beside small talk or a tool call no question vouches for the reply, so each fact needs its support."""
-    evidence = Evidence(turn.evidence)
-    said = frozenset(content_words(turn.question))
+    evidence, reports = Evidence(turn.evidence), self_reports(turn)
+    # Beside a tool call, the model repeats what it is about to look up.
+    asked = frozenset(() if turn.small_talk else content_words(turn.question))
     spans = []
     for statement in statements:
-        words = frozenset(content_words(statement.text))
-        overlap, span = best_support(statement.text, turn, evidence)
-        invents_figure = any(word.isdigit() and word not in evidence and word not in said for word in words)
-        spans.append(None if invents_figure or overlap < MIN_OWN_OVERLAP else span)
+        said = asked.union(*map(content_words, repeated(statement.text, reports)))
+        overlap, span = best_support(statement.text, turn, evidence, reports)
+        invents_figure = any(word not in evidence and word not in said for word in _figures(statement.text))
+        enough = MIN_OVERLAP if turn.rewords else MIN_OWN_OVERLAP
+        spans.append(None if invents_figure or overlap < enough else span)
+    if turn.rewords and not all(spans) and _translates(statements, turn.facts[-1]):
+        return Citation(
+            turn.facts[-1:], (Span(len(turn.evidence) - 1, 0, len(turn.facts[-1])),), located=True
+        )
     quotes = tuple(turn.evidence[span.passage][span.start : span.end] for span in spans if span)
     return Citation(quotes, tuple(spans), located=True)
 
 
-def best_support(statement: str, turn: Turn, evidence: Evidence) -> tuple[float, Span | None]:
+def _translates(statements: Sequence[Statement], original: str) -> bool:
+    """A translation shares no words with its original, but it has its figures, and about its length."""
+    text = " ".join(statement.text for statement in statements)
+    return (
+        _figures(text) <= _figures(original)
+        and len(statements) <= len(read_answer(original).statements) + 1
+        and differ_in_language(text, original)
+    )
+
+
+def _figures(text: str) -> set[str]:
+    return {word for word in content_words(text) if word.isdigit()}
+
+
+def best_support(
+    statement: str, turn: Turn, evidence: Evidence, reports: Sequence[str] = ()
+) -> tuple[float, Span | None]:
     # A bare "Yes." says what the question said.
     words = frozenset(content_words(statement)) - _VERDICTS or frozenset(content_words(turn.question))
+    # The user's own details count neither for the statement nor against it.
+    words -= {
+        word
+        for report in repeated(statement, reports)
+        for word in content_words(report)
+        if word not in evidence
+    }
     best: tuple[float, Span | None] = (0.0, None)
     for index in evidence.ranked(words, 3):
         span = evidence.sentences[index].span

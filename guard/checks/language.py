@@ -1,5 +1,6 @@
 """Chooses the abstention phrase in the language of the question."""
 
+from copy import copy
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -26,11 +27,21 @@ def phrase_for(turn: Turn, abstain: Abstain) -> str:
     return abstain.phrase
 
 
+def differ_in_language(first: str, second: str) -> bool:
+    one, other = (_model().classify(well_formed(text[:_SAMPLE_CHARS]))[0] for text in (first, second))
+    return bool(one != other)
+
+
 @cache
-def _identifier(languages: frozenset[str], default_phrase: str) -> "LanguageIdentifier":
+def _model() -> "LanguageIdentifier":
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+
+@cache
+def _identifier(languages: frozenset[str], default_phrase: str) -> "LanguageIdentifier":
+    identifier = copy(_model())
     # A short phrase can be taken for another language, so English is always a candidate.
     identifier.set_languages(sorted({*languages, "en", identifier.classify(default_phrase)[0]}))
     return identifier

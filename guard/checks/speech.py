@@ -19,7 +19,7 @@ class Act(Enum):
     COURTESY = auto()
 
 
-def _pattern(text: str) -> re.Pattern[str]:
+def pattern(text: str) -> re.Pattern[str]:
     """Lines are alternatives; spaces are literal."""
     return re.compile("|".join(f"(?:{line.strip()})" for line in text.strip().splitlines()))
 
@@ -35,7 +35,7 @@ _TELL = (
     r"have|offer|detail|explain|tell|define)"
 )
 _TOLD = r"(?:mentioned|stated|specified|provided|included|covered|addressed|given|listed|discussed|found|available|present|described|contained)"
-_GAP = _pattern(rf"""
+_GAP = pattern(rf"""
     \bi (?:really |simply |just )?(?:do not|did not) (?:know|see|find|have (?:\w+ ){{0,4}}(?:information|info|details?|data|answer|context|access|knowledge))
     \b(?:i|we) (?:can not|could not|(?:am|was|are|were) (?:not able|unable) to) (?:\w+ly )?(?:find|answer|determine|locate|say|tell|confirm|see|verify)
     \bi (?:can not|could not|(?:am|was) (?:not able|unable) to) (?:\w+ly )?(?:provide|help|give|assist|offer)
@@ -59,7 +59,7 @@ _GAP = _pattern(rf"""
     \bno (?:lo )?sé\b|\bno (?:tengo|encuentro|hay) (?:esa |suficiente )?información|\bno puedo responder|\bnão sei\b|\bnon lo so\b|\bне знаю
     わかりません|分かりません|記載(?:されて|が|は)(?:い|あり)ません|お答えできません|我不知道|无法回答|没有(?:相关)?(?:信息|提到)
 """)
-_POINTER = _pattern(rf"""
+_POINTER = pattern(rf"""
     ^(?:for [^,]{{1,60}}, |if [^,]{{1,80}}, )?(?:please |you (?:may|might|could|can|should|will|would)(?: want| need| wish| have)?(?: to)? |i (?:would )?(?:recommend|suggest) (?:you )?|it (?:is|would be|may be|might be) best to )?(?:contact|reach|ask|check|consult|refer|try|speak|talk)(?:ing)?\b\D*$
     ^(?:{_SOURCES}|it|they) (?:only |mainly |instead )?(?:discuss|cover|talk|focus|describe|deal|(?:is|are) (?:only )?about|(?<=only )mention|mentions? only)\D*$
 """)
@@ -72,7 +72,7 @@ _OPENER = re.compile(
     r"hallo|bitte(?: schön| sehr)?|gern geschehen|gerne?|danke|bonjour|de rien|merci|avec plaisir|hola|de nada|gracias|"
     r"こんにちは|どういたしまして|你好|不客气)(?:[\s,!.:;—–。！、，-]+|$)"
 )
-_COURTESY = _pattern(r"""
+_COURTESY = pattern(r"""
     (?:i )?(?:am |would be |was |always )*(?:glad|happy|pleased|delighted|here|ready) (?:to (?:help|assist|hear|be of|have)|i could|(?:that|it|this) (?:helps|helped|was)|you |if ).*
     (?:i )?hope (?:that|this|it|you)\b.*
     (?:please |just )?(?:let me know|feel free to (?:ask|reach|contact|let|come|get)|do not hesitate|ask (?:me|away)).*
@@ -85,10 +85,16 @@ _COURTESY = _pattern(r"""
     (?:let me|i will|i am going to|i can|i am) (?:just |quickly |now )?(?:check|look|search|find|see|connect|transferr?|put you|get you|get some|pass you|hand|escalate|fetch|pull up|try)\w*\b.*
     (?:one|just a|give me a) (?:moment|second|minute)(?:,? (?:please|while|as|i|let me)\b.{0,60})?|(?:please )?(?:hold on|hold|wait|stand by|bear with me)(?:,? (?:please|(?:a|one) (?:moment|second|minute)|while (?:i|we) .{0,60}))*
     (?:someone|an? (?:\w+ )?(?:agent|human|colleague|person|representative)) will be with you\b.*
-    (?:please )?(?:clarify|tell me|specify|rephrase|provide more|give me more)\b.*|i need (?:a bit |a little |some )?more (?:detail|information|context).*
+    (?:(?:that|it|this|the answer) )?(?:(?:really |may |might |can |will )?depends?|varies)(?: on (?:a few|your|which|what|whether|how|when|where|the (?:type|kind))\b[^,]{0,60})?
+""")
+# Questions that have no question mark.
+_REQUEST = pattern(r"""
+    (?:(?:to|before|so) [^,]{1,50}, )?(?:please |first,? )?(?:clarify|tell me|specify|rephrase|(?:provide|give me|share) (?:more|your (?:\w+ )?(?:number|id|name))|let me know (?:wh\w+|your|if you (?:are|mean|work)))\b.*
+    (?:(?:to|before|so) [^,]{1,50}, )?i (?:just |first |will |would )?need (?:to know|(?:a bit |a little |some |a few )?more (?:detail|information|context)).*
+    i (?:am not (?:quite |entirely )?sure|do not (?:quite )?(?:know|understand)) (?:i understand.*|your question|(?:what|which|whether|if)(?: \w+){0,3} you (?:mean|are (?:asking|referring)).*)
 """)
 # A clause with a subject of its own, hung on a courtesy: "Happy to help, and refunds are free."
-_TUCKED_FACT = re.compile(
+TUCKED_FACT = re.compile(
     r"(?:[,:—–] ?|\b(?:and|as|because|since|that) )"
     r"(?:(?!(?:i|you|that|this|it|there|if|wh\w+|how|anything|something|everything)\b)[\w'-]+ ){1,4}"
     r"(?:is|are|was|were|has|must|will|costs?|takes?|gets?|opens?|closes?|expires?)\b"
@@ -119,26 +125,38 @@ def plain(text: str) -> str:
     return text
 
 
+def bare(clause: str) -> str:
+    """Plain, and without the "Sure," or "Hello!" before it."""
+    text = plain(clause)
+    if len(text) > _LONGEST:
+        return text
+    text = re.sub(r"^[^\w¿]+|\W+$", "", text)
+    while opener := _OPENER.match(text):
+        text = text[opener.end() :]
+    return text
+
+
 def act_of(clause: str) -> Act:
     text = plain(clause)
     if len(text) > _LONGEST:
         return Act.FACT
-    asks, introduces = re.search(r"[?？]\W*$", text), text.endswith(":")
-    text = re.sub(r"^[^\w¿]+|\W+$", "", text)
-    while opener := _OPENER.match(text):
-        text = text[opener.end() :]
+    asks, introduces = bool(re.search(r"[?？]\W*$", text)), text.endswith(":")
+    text = bare(clause)
     if not text or _PREAMBLE.fullmatch(text + ":" * introduces):
         return Act.COURTESY
+    has_figure = any(character.isdigit() for character in text)
+    if not has_figure and _REQUEST.fullmatch(text) and not TUCKED_FACT.search(text):
+        return Act.QUESTION
     if gap := _GAP.search(text):
         return Act.GAP if _is_only_gap(text, gap.start()) else Act.FACT
-    has_figure = any(character.isdigit() for character in text)
+    asks = asks or bool(introduces and _ASKS.match(text) and re.search(r"\b(?:do|are|would) you\b", text))
     if (
         asks
         and (_ASKS.match(text) or not has_figure)
         and not re.match(r"did you know|.*, (?:right|ok(?:ay)?)$", text)
     ):
         return Act.QUESTION
-    if not has_figure and _COURTESY.fullmatch(text) and not _TUCKED_FACT.search(text):
+    if not has_figure and _COURTESY.fullmatch(text) and not TUCKED_FACT.search(text):
         return Act.COURTESY
     return Act.POINTER if _POINTER.search(text) else Act.FACT
 

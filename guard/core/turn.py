@@ -27,6 +27,8 @@ class Turn:
     gated: bool = True
     # A greeting, thanks, or a request to reword or for a person.
     small_talk: bool = False
+    # It asks for the bot's last answer in other words. That answer is the last of `facts`.
+    rewords: bool = False
 
     @property
     def evidence(self) -> tuple[str, ...]:
@@ -36,6 +38,10 @@ class Turn:
     @property
     def size(self) -> int:
         return len(self.question) + sum(map(len, self.evidence))
+
+    @property
+    def last_reply(self) -> str:
+        return self.history[-1].content if self.history and self.history[-1].role == "assistant" else ""
 
     @property
     def earlier_questions(self) -> list[str]:

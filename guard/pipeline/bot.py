@@ -9,7 +9,7 @@ from typing import TypeVar
 import structlog
 
 from guard.checks.claims import Statement
-from guard.checks.gate import given_relevance
+from guard.checks.gate import given_relevance, stated_facts
 from guard.core.decide import decide
 from guard.core.errors import GuardError, Overloaded
 from guard.core.findings import Check, Faithfulness, Findings, Relevance
@@ -45,7 +45,7 @@ class Bot:
     async def gate(self, turn: Turn, *, exact: bool = False, live: bool = True) -> Findings:
         if not self.settings.gate.enabled or turn.small_talk or not turn.gated:
             return Findings()
-        if not turn.evidence:
+        if not turn.passages and not await self.lanes.read(turn.size, partial(stated_facts, turn)):
             return Findings(no_context=True)
         # Without a threshold of the user's own, there is no telling what another scale's scores mean.
         trusted = self.settings.gate.min_score is not None or self.settings.app.scores

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from guard.checks.citation import check_quotes, locate_each, locate_support
 from guard.checks.claims import Statement, read_answer
 from guard.checks.quote_lines import SplitReply, split_reply
+from guard.checks.self_reports import only_repeats, self_reports
 from guard.checks.structured import prose_of
 from guard.core.findings import Citation, Findings
 from guard.core.text import Edit
@@ -39,8 +40,12 @@ def examine(draft: Draft, turn: Turn, terms: Terms, found: Findings) -> Examined
         split = SplitReply((), (), prose_of(draft.text))
     else:
         split = split_reply(draft.text, asked=terms.asked) if terms.cite else SplitReply((), (), draft.text)
-    reading = read_answer(split.answer, terms.phrase)
-    statements = reading.statements
+    reading = read_answer(split.answer, terms.phrase, social=turn.small_talk)
+    reports = self_reports(turn)
+    statements = tuple(each for each in reading.statements if not only_repeats(each.text, reports))
+    if not (statements or reading.asks or turn.small_talk or draft.calls_tool):
+        # The user's own words, given back, are no answer.
+        statements = reading.statements
     quotes = [*(quote.text for quote in split.quotes), *(quote for quote in draft.quotes or () if quote)]
     asked = terms.asked or draft.quotes is not None
     citation = None
