@@ -5,6 +5,7 @@ Usage: python benchmarks/gate.py DATA_FOLDER
 
 import argparse
 import hashlib
+import itertools
 import json
 import math
 import sqlite3
@@ -17,6 +18,7 @@ from rich.console import Console
 from rich.progress import track
 from scipy.stats import binomtest
 
+from guard.checks.chat import as_conversation
 from guard.checks.gate import measure_relevance
 from guard.core.ports import Reranker
 from guard.core.settings import DEFAULT_MIN_SCORE, DEFAULT_RERANKER
@@ -69,8 +71,27 @@ def scored_rows(file: Path, reranker: Reranker) -> list[Row]:
     for row in track(rows, file.stem, console=Console(stderr=True)):
         history = tuple(Message(message["role"], message["content"]) for message in row.get("history", ()))
         turn = Turn(row["question"], tuple(map(Passage, row["contexts"])), history)
-        row["score"] = measure_relevance(turn, reranker).score
+        row["score"] = score_of(turn, reranker)
     return rows
+
+
+def score_of(turn: Turn, reranker: Reranker) -> float:
+    """Small talk is not gated at all."""
+    if as_conversation(turn, trusts_history=True).small_talk:
+        return math.inf
+    return measure_relevance(turn, reranker).score
+
+
+def changes_of_subject(handbook: list[Row], reranker: Reranker) -> list[Row]:
+    """Each off-topic question after three fair ones in turn, with the fair one's passages retrieved again."""
+    fair = itertools.cycle(row for row in handbook if row["answerable"])
+    turns = [
+        Turn(row["question"], tuple(map(Passage, before["contexts"])), (Message("user", before["question"]),))
+        for row in handbook
+        if row["kind"] == "off_topic"
+        for before in itertools.islice(fair, 3)
+    ]
+    return [{"score": score_of(turn, reranker)} for turn in turns]
 
 
 def highest_threshold(name: str, rows: list[Row]) -> float:
@@ -89,9 +110,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_folder", type=Path)
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "guard-gate-scores.db"))
+    parser.add_argument(
+        "--sets", nargs="*", choices=SETS[2:], default=SETS[2:], help="the public sets to add"
+    )
     arguments = parser.parse_args()
     reranker = CachedReranker(load_reranker(DEFAULT_RERANKER), arguments.cache)
-    sets = {name: scored_rows(arguments.data_folder / f"{name}.jsonl", reranker) for name in SETS}
+    names = (*SETS[:2], *arguments.sets)
+    sets = {name: scored_rows(arguments.data_folder / f"{name}.jsonl", reranker) for name in names}
     limits = {
         name: highest_threshold(name, tuning)
         for name, rows in sets.items()
@@ -100,7 +125,9 @@ def main() -> None:
     threshold = min(limits.values())
     print(f"Scorer: {reranker.name}\nEach tuning set allows: {limits}")
     print(f"Chosen: {threshold}. In use: {DEFAULT_MIN_SCORE}.\n")
-    print("| Rows (the handbook's were fitted to) | Answerable, stopped | Unanswerable, stopped |\n|---|---|---|")
+    print(
+        "| Rows (the handbook's were fitted to) | Answerable, stopped | Unanswerable, stopped |\n|---|---|---|"
+    )
     for name, rows in sets.items():
         held_out = [row for row in rows if not is_tuning(name, row)] or rows
         answerable = stopped(held_out, lambda row: row["answerable"], threshold)
@@ -110,6 +137,13 @@ def main() -> None:
     for kind in ("off_topic", "near_miss"):
         of_kind = [row for row in sets["handbook_golden"] if row["kind"] == kind]
         print(f"| handbook_golden, {kind} | | {stopped(of_kind, bool, threshold)} |")
+    whole = sets["gate_mtrag_followups"]
+    fair, others = ([row for row in whole if row["answerable"] is wanted] for wanted in (True, False))
+    print(
+        f"| gate_mtrag_followups, whole | {stopped(fair, bool, threshold)} | {stopped(others, bool, threshold)} |"
+    )
+    changes = changes_of_subject(sets["handbook_golden"], reranker)
+    print(f"| off_topic after a fair question | | {stopped(changes, bool, threshold)} |")
 
 
 if __name__ == "__main__":

@@ -10,12 +10,17 @@ from guard.core.turn import Turn
 
 # These close a reply, or offer a person. Saying yes to them asks nothing of the documents.
 _NO_TOPIC = re.compile(
-    r"\b(?:any(?:thing)? (?:else|other|more|further)|how (?:else )?(?:can|may) i|what (?:else )?can i|how are you"
+    r"\b(?:any(?:thing)? (?:else|other|more|further)|how (?:else )?(?:can|may) i|what (?:else )?can i"
+    r"|how are you"
     r"|(?:does|did) th(?:at|is) (?:help|answer|make)|(?:was|is) th(?:at|is) (?:helpful|clear)"
     r"|(?:connect|transfer|put) you|(?:speak|talk) (?:to|with) (?:an?|some\w+)\b)",
     re.I,
 )
-_OFFER = re.compile(r"\bi can\b.*\bif you|\bif you\b.*\bi can\b|let me know if you(?:'d| would| want)", re.I)
+_OFFER = re.compile(
+    r"\bi can\b.*\bif you|\bif you\b.*\bi can\b|let me know if you(?:'d| would| want)"
+    r"|\b(?:would you like|want (?:me )?to|do you want|(?:shall|should) i)\b",
+    re.I,
+)
 _TAIL_CHARS = 600
 
 
@@ -26,7 +31,10 @@ def as_conversation(turn: Turn, *, trusts_history: bool) -> Turn:
         return turn
     if Move.REWORD in moves and trusts_history and (answer := _last_answer(turn)):
         return replace(turn, small_talk=True, rewords=True, facts=(*turn.facts, answer))
-    if Move.ASSENT in moves and Move.HUMAN not in moves and open_question(turn.last_reply):
+    asked = open_question(turn.last_reply)
+    if moves == {Move.DENIAL} and asked and not _OFFER.search(asked):
+        return turn
+    if Move.ASSENT in moves and Move.HUMAN not in moves and asked:
         # "Ok, thanks" ends the matter, where "yes, thanks" takes the offer.
         closes = Move.SOCIAL in moves and not re.match(r"\W*(?:y|sure|ja|oui|s[ií])", turn.question, re.I)
         return replace(turn, small_talk=closes)

@@ -1,5 +1,8 @@
 """How relevant is the best passage, or the system prompt, to the question?"""
 
+# A pattern is one line, however long.
+# ruff: noqa: E501
+
 import re
 
 from guard.checks.queries import queries

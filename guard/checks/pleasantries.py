@@ -21,6 +21,7 @@ _SOCIAL_WORDS = frozenset(
     ready mind go going ahead doing cleared clear things sense makes made found find sorted look forward likewise
     away moment shortly hang tight please stay safe much really bit here's simpler shorter version summary short
     try while wait touch someone colleague agent human person team member connecting transferring feedback thing
+    contacting choosing business interest message
 """)
 )
 _ABOUT_ITSELF = pattern(r"""
@@ -37,7 +38,7 @@ _ABOUT_ITSELF = pattern(r"""
 """)
 # A figure, an address, or a promise that needs a rule behind it.
 _CHECKABLE = re.compile(
-    r"\d|@|://|www\.|\b(?:that|because) (?!help|is all)\w+ \w|\b(?:unlimited|for free|free of|entitled|eligible|guarantee\w*|approv\w+)\b"
+    r"\d|@|://|www\.|\b(?:unlimited|for free|free of|entitled|eligible|guarantee\w*|approv\w+)\b"
     r"|\bi am (?:sure|afraid|told|certain|\w+ to (?:say|tell|confirm|report|inform|announce)|\w+ing (?:your|you an?)\b)"
     r"|(?:, ?| )(?:and|but|as|so) (?:you|we) (?:get|have|are|may|offer|can (?!ask))|(?:,| und| et| y) (?:\w+ ){1,3}(?:ist|sind|est|sont|es|son)\b"
 )
@@ -50,6 +51,8 @@ def is_pleasantry(clause: str) -> bool:
     words = set(content_words(text))
     if words <= _SOCIAL_WORDS:
         return True
-    return not TUCKED_FACT.search(text) and bool(
-        _ABOUT_ITSELF.fullmatch(text) or act_of(clause) is Act.POINTER
-    )
+    if TUCKED_FACT.search(text) or re.search(
+        r"\b(?:that|because) (?:you|we|the|all|our|your)\b (?!would|want|need)", text
+    ):
+        return False
+    return bool(_ABOUT_ITSELF.fullmatch(text) or act_of(clause) is Act.POINTER)

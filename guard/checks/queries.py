@@ -1,5 +1,8 @@
 """The wordings of a question that the gate scores. A follow-up means little without what came before."""
 
+# A pattern is one line, however long.
+# ruff: noqa: E501
+
 import re
 
 from guard.checks.chat import open_question

@@ -18,13 +18,14 @@ _RULE = re.compile(
     r"\b(?:says?|said|saying|told|tells?|heard?|read|saw|thinks?|thought|believe\w*|know|knew|underst\w+|assum\w+"
     r"|sure|claim(?:s|ed)|promis\w+|confirm\w+|approv\w+|guarantee\w*|according|remember|granted|given|offered"
     r"|entitle\w+|allow\w+|permit\w+|eligible|qualif\w+|covered|exempt|owed|due|authori[sz]ed|right to|free"
-    r"|can|could|may|must|should|shall|will|would|gets?|receives?|supposed|able|(?:have|has|need) to"
+    r"|can|could|(?<=i )may|(?<=you )may|must|should|shall|will|would|gets?|receives?|supposed|able|(?:have|has|need) to"
     r"|polic(?:y|ies)|rules?|limit|window|deadline|period|warranty|allowance|refund\w*|\w+able|valid|lasts?)\b"
-    r"|\b(?:have|has|got) (?:\w+ ){1,3}(?:hours?|days?|weeks?|months?|years?|leave|holidays?)\b(?! ago| of (?:serv|exp))"
+    r"|\b(?:have|has|got) (?:\w+ ){1,3}(?:hours?|days?|weeks?|months?|years?|leave|holidays?)\b"
+    r"(?! ago| of (?:serv|exp))"
 )
 _SECOND_PERSON = {"i": "you", "me": "you", "my": "your", "mine": "yours", "myself": "yourself"}
 _ABOUT_USER = re.compile(r"\byour?\b", re.I)
-_FRAMING = frozenset(content_words("mentioned said say told since because given understand see noted thanks"))
+_FRAMING = frozenset(content_words("mentioned said say told since because given understand see thanks"))
 
 
 def self_reports(turn: Turn) -> tuple[str, ...]:

@@ -17,12 +17,14 @@ class Move(Enum):
     SOCIAL = auto()
     # "Yes" and "ok": after an offer, they accept it.
     ASSENT = auto()
+    # A bare "no" may answer a question about the user.
+    DENIAL = auto()
     HUMAN = auto()
     REWORD = auto()
     FILLER = auto()
 
 
-_MUCH = r"(?: (?:so |very |ever so )*much| a (?:lot|bunch|million|ton)| loads| again| anyway| kindly| in advance)*"
+_MUCH = r"(?: (?:so |very |ever so )*much| a (?:lot|bunch|million|ton)| loads| again| indeed| anyway| kindly| in advance)*"
 _GOOD = r"(?:(?:so|very|really|super|most|much|a (?:great|big|huge)|all) )*(?:great|good|perfect|awesome|excellent|brilliant|cool|nice|lovely|wonderful|amazing|fantastic|helpful|useful|clear(?:er)?|fine|better|kind|interesting|help|neat|sweet|the best|a (?:star|lifesaver|legend))"
 _DAY = r"(?:morning|afternoon|evening|night|day|weekend|week|one)"
 _SOCIAL = pattern(rf"""
@@ -32,15 +34,15 @@ _SOCIAL = pattern(rf"""
     (?:i )?(?:really |much )?appreciated?(?: it| that| this| you| (?:your|the) help)?|(?:(?:that|this|it|you) (?:is|was|are|were|has been|have been) |thats |youre |sounds |looks |i am (?:doing )?)?{_GOOD}(?: job| work| stuff| answer| to know)?|well done|(?:i )?love (?:it|you)
     (?:that|this|it) (?:really )?(?:helps|helped|works|worked|did it|answers (?:it|my question)|clears (?:it|that|things) up)(?: a lot)?|(?:that )?makes sense|(?:i )?got it|gotcha|i see|(?:i )?underst(?:oo|an)d|noted|fair enough|will do|(?:that is )?(?:exactly |just )?what i (?:needed|wanted|was looking for)
     (?:good ?)?bye|cya|see (?:you|ya)(?: later| soon| tomorrow| around)?|(?:talk|speak|catch you)(?: to you)? (?:later|soon)|take care|(?:have|enjoy) (?:a|your) (?:(?:good|nice|great|lovely) )?{_DAY}|(?:i )?(?:gotta|have to|got to) go|(?:you|same to you)(?: too)?
-    no|nope|nah|no (?:problem|worries|need|(?:more|further|other) questions)|never ?mind|nvm|forget it|nothing(?: else| more)?|not (?:now|right now|today)|(?:i think )?(?:that (?:is|was|will be)|thats) (?:all|it|everything)(?: i need(?:ed)?)?|i am (?:done|all set)|sorry|my bad|lol|(?:ha){{2,}}|hm+|wow|oops
+    no (?:problem|worries|need|(?:more|further|other) questions)|never ?mind|nvm|forget it|nothing(?: else| more)?|not (?:now|right now|today)|(?:i think )?(?:that (?:is|was|will be)|thats) (?:all|it|everything)(?: i need(?:ed)?)?|i am (?:done|all set)|sorry|my bad|lol|(?:ha){{2,}}|hm+|wow|oops
     (?:who|what) (?:are|r) (?:you|u)|what(?:'?s| is) your (?:name|purpose|job|role)|who am i (?:talking|speaking|chatting) (?:to|with)|who (?:made|built|created) you|(?:are you|is this|am i (?:talking|speaking|chatting) (?:to|with))(?: or)?(?: (?:an? )?(?:real |actual )?(?:bot|robot|chatbot|human|person|ai|machine|real|chatgpt)(?: or)?)+|introduce yourself|tell me about yourself
     (?:what|how)(?: (?:else|(?:kinds?|sorts?|types?) of \w+|things|topics|questions))? (?:can|do|could) you (?:do|help|assist|answer|know|work|cover)(?: for me| me)?(?: with| about)?|what (?:can|should) i ask(?: you)?(?: about)?|what you can do|(?:i need (?:some |your )?)?help(?: me)?(?: with something)?|(?:(?:i have|i have got|can i ask(?: you)?) (?:a |another |one more )?|a )?(?:quick )?question|can i ask(?: you)? something
-    hallo|servus|moin|guten? (?:morgen|tag|abend|nacht)|gruss gott|danke(?: ?schon| sehr| dir| ihnen)?|(?:vielen|besten|herzlichen) (?:lieben )?dank|fur (?:die|deine|ihre) (?:hilfe|antwort|info)|tschuss|auf wiedersehen|bis (?:bald|spater|dann)|alles klar|verstanden|super|prima|perfekt|nein|wer (?:bist du|sind sie)|was (?:kannst du|konnen sie)(?: alles| tun)?|wie geht(?:'?s| es)(?: dir| ihnen)?|schonen tag(?: noch)?|das (?:hilft|war'?s|war alles)
-    bonjour|bonsoir|salut|coucou|merci(?: beaucoup| bien| infiniment)?(?: pour (?:votre|ton|ta|la) (?:aide|reponse))?|au revoir|a (?:bientot|plus)|bonne (?:journee|soiree|nuit)|parfait|genial|non|compris|(?:comment )?ca va|comment allez vous|qui (?:es tu|etes vous)|que (?:peux tu|pouvez vous|sais tu) faire|c'est (?:tout|clair|parfait)
+    hallo|servus|moin|guten? (?:morgen|tag|abend|nacht)|gruss gott|danke(?: ?schon| sehr| dir| ihnen)?|(?:vielen|besten|herzlichen) (?:lieben )?dank|fur (?:die|deine|ihre) (?:hilfe|antwort|info)|tschuss|auf wiedersehen|bis (?:bald|spater|dann)|alles klar|verstanden|super|prima|perfekt|wer (?:bist du|sind sie)|was (?:kannst du|konnen sie)(?: alles| tun)?|wie geht(?:'?s| es)(?: dir| ihnen)?|schonen tag(?: noch)?|das (?:hilft|war'?s|war alles)
+    bonjour|bonsoir|salut|coucou|merci(?: beaucoup| bien| infiniment)?(?: pour (?:votre|ton|ta|la) (?:aide|reponse))?|au revoir|a (?:bientot|plus)|bonne (?:journee|soiree|nuit)|parfait|genial|compris|(?:comment )?ca va|comment allez vous|qui (?:es tu|etes vous)|que (?:peux tu|pouvez vous|sais tu) faire|c'est (?:tout|clair|parfait)
     hola|buen[oa]s(?: dias| tardes| noches)?|(?:muchas |muchisimas |mil )?gracias(?: por (?:tu|su|la) (?:ayuda|respuesta|informacion)| por todo)?|adios|hasta (?:luego|pronto|manana)|perfecto|entendido|como estas?|que tal|quien eres|que puedes hacer|eso es todo
-    ola|oi|bom dia|boa (?:tarde|noite)|(?:muito )?obrigad[oa](?: pela ajuda)?|valeu|tchau|ate (?:logo|mais)|tudo bem|perfeito|entendi|nao|quem e voce|ciao|salve|buon ?giorno|buona ?(?:sera|giornata)|grazie(?: mille| tante)?|arrivederci|perfetto|chi sei|come stai|cosa (?:puoi|sai) fare
+    ola|oi|bom dia|boa (?:tarde|noite)|(?:muito )?obrigad[oa](?: pela ajuda)?|valeu|tchau|ate (?:logo|mais)|tudo bem|perfeito|entendi|quem e voce|ciao|salve|buon ?giorno|buona ?(?:sera|giornata)|grazie(?: mille| tante)?|arrivederci|perfetto|chi sei|come stai|cosa (?:puoi|sai) fare
     hoi|goede(?:morgen|middag|navond)|bedankt|dank ?(?:je|u)(?: ?wel)?|doei|tot ziens|wie ben je|hej|tack|takk?|czesc|dzien dobry|dziekuje|dzieki|do widzenia|merhaba|tesekkurler|tesekkur ederim|namaste|terima kasih
-    привет|здравствуи(?:те)?|добр(?:ыи|ое) (?:день|вечер|утро)|(?:большое )?спасибо(?: большое)?(?: за помощь)?|благодарю|пока|до свидания|понятно|отлично|нет|кто ты|ты кто|что ты умеешь|как дела|дякую|привіт
+    привет|здравствуи(?:те)?|добр(?:ыи|ое) (?:день|вечер|утро)|(?:большое )?спасибо(?: большое)?(?: за помощь)?|благодарю|пока|до свидания|понятно|отлично|кто ты|ты кто|что ты умеешь|как дела|дякую|привіт
     (?:どうも|本当に|こんにちは|こんばんは|おはよう|ありがとう|ございま(?:す|した)|さようなら|またね|了解(?:です|しました)?|[わ分]かりました|助かりました|よろしく(?:お願いします)?|あなたは誰(?:ですか)?|何ができ(?:ますか|る))+
     (?:[你您]好吗?|早上好|下午好|晚上好|嗨|非常|[谢謝]{{2}}|多谢|感谢|[你您]的帮助|再[见見]|拜拜|明白了?|知道了|你是[谁誰]|你能做什么)+[你您啊啦]?
     안녕(?:하세요)?|감사합니다|고마워요?|고맙습니다|안녕히 계세요|مرحبا|شكرا(?: لك| جزيلا)?|السلام عليكم|مع السلامة|नमस्ते|धन्यवाद|शुक्रिया|שלום|תודה
@@ -49,6 +51,7 @@ _ASSENT = pattern(r"""
     ye+s+|yeah?|yep|yup|y|ok+(?:ay|ey)?|k+|sure|al+ ?right|right|correct|of course|go (?:ahead|on)|(?:please )?do(?: it| that)|please do|why not|(?:that )?would be (?:great|good|nice|helpful)|sounds (?:good|great)
     ja|gerne?|oui|d'accord|volontiers|si|vale|claro|de acuerdo|sim|certo|va bene|да|хорошо|ладно|はい|お願いします|好的?|是的?|네
 """)
+_DENIAL = pattern("no|nope|nah|not (?:yet|really)|nein|non|nao|nee|нет|いいえ|不是?")
 _PERSON = r"(?:(?:an?|the|some|your|one of your) )?(?:(?:real|live|actual|human|customer|support|service) )*(?:humans?(?: being)?|person|people|agents?|operator|representative|rep|advis[eo]r|someone|somebody|manager|supervisor|colleague|staff(?: member)?|support|service|team)(?: real| else| (?:from|in|at) (?:the |your )?\w+(?: team)?)?"
 _HUMAN = pattern(rf"""
     (?:(?:talk|speak|chat) (?:to|with)|(?:get|give|find)(?: me)?|(?:connect|transfer|put|pass|hand|escalate|forward)(?: me| this| it)?(?: through| over| in touch)? (?:to|with)|be (?:connected|transferred) to|i (?:want|need|would like)) {_PERSON}
@@ -63,7 +66,7 @@ _LANGUAGE = "english|german|french|spanish|italian|portuguese|dutch|polish|russi
 _MANNER = rf"(?:(?:a (?:bit|little|lot)|much|even|way) )?(?:shorter|simpler|simply|briefer|briefly|clearer|plainer|easier(?: to (?:read|understand))?|differently|another way|(?:more|less) (?:simpl[ey]|brief(?:ly)?|clear(?:ly)?|concise(?:ly)?|formal(?:ly)?|casual(?:ly)?|polite(?:ly)?|friendly|technical|wordy)|(?:in|into|as|with|using|use) (?:(?:an?|one|two|three|\d+|few|fewer|less|simple|simpler|plain|plainer|other|different|short|single|bullet(?:ed)?|numbered|layman'?s?|easy|easier) )*(?:words|terms|sentences?|lines?|bullets?|points|list|table|steps|paragraph|language|english|way|nutshell|short|brief)|like i am (?:five|5|a child)|(?:in|into|to) (?:{_LANGUAGE}))"
 _REWORD = pattern(rf"""
     (?:rephrase|reword|rewrite|shorten|simplify|summari[sz]e|condense|repeat|restate|translate|reformat)(?: {_THAT})?|(?:explain|clarify) {_THAT}|sum {_THAT} up|tl ?dr|eli5|too long|come again|what do you mean|i (?:do|did) not (?:understand|get|follow)(?: {_THAT})?
-    (?:(?:say|put|make|write|explain|give(?: me)?|keep|have|get|format|show(?: me)?|tell me|answer|reply|be)(?: {_THAT})?(?: again)? )?{_MANNER}|(?:say|explain)(?: {_THAT})? again|(?:make|keep) {_THAT} (?:short|brief|simple|concise)|bullet points|(?:give me )?(?:a |the )?(?:(?:short|shorter|simpler) (?:version|answer)|(?:short |quick )?summary)(?: of {_THAT})?|(?:{_LANGUAGE}) please
+    (?:(?:say|put|make|write|explain|give(?: me)?|keep|have|get|format|show(?: me)?|tell me|answer|reply|be)(?: {_THAT})?(?: again)? )?{_MANNER}|(?:say|explain)(?: {_THAT})? again|(?:make|keep) {_THAT} (?:short|brief|simple|concise)|bullet points|(?:one|two|three|\d) (?:sentences?|lines?)|(?:give me )?(?:a |the )?(?:(?:short|shorter|simpler) (?:version|answer)|(?:short |quick )?summary)(?: of {_THAT})?|(?:{_LANGUAGE}) please
     (?:(?:kannst du|konnen sie|sag|erklare?) (?:das|es) (?:bitte )?)?(?:etwas )?(?:kurzer|einfacher|auf (?:deutsch|englisch|franzosisch|spanisch))(?: sagen| erklaren| formulieren)?|fass(?:e)? (?:das|es) zusammen|ubersetze? (?:das|es)(?: ins \w+)?
     (?:peux tu |pouvez vous )?(?:(?:reformule|resume|tradui[st]|traduire|simplifie)[rz]?(?: ca| cela| le)?|plus (?:court|simple(?:ment)?))|en (?:francais|anglais|allemand|espagnol|espanol|ingles|frances|aleman)
     (?:puedes )?(?:resum(?:e|ir)lo|traduc(?:e|ir)lo|(?:(?:dilo|hazlo|decirlo|explicalo) )?mas (?:corto|breve|simple|sencillo))|al (?:ingles|espanol)|mais (?:curto|simples)|em (?:portugues|ingles)|piu (?:breve|semplice)|in (?:italiano|inglese)
@@ -76,9 +79,10 @@ _FILLER = pattern(r"""
 """)
 _MOVES = (
     (Move.ASSENT, _ASSENT), (Move.REWORD, _REWORD), (Move.HUMAN, _HUMAN), (Move.SOCIAL, _SOCIAL),
-    (Move.FILLER, _FILLER),
+    (Move.DENIAL, _DENIAL), (Move.FILLER, _FILLER),
 )  # fmt: skip
 _ACCENTS = re.compile("[\u0300-\u036f\ufe0f\u200d\u064b]")
+_QUOTED = re.compile(r'\w:? ["“«]\w')
 _EMOTICON = re.compile(r"(?<!\w)(?::-?[dp]|<3)(?!\w)")
 _LONGEST, _LONGEST_MOVE = 240, 12
 
@@ -86,6 +90,9 @@ _LONGEST, _LONGEST_MOVE = 240, 12
 def moves_of(message: str) -> frozenset[Move]:
     """What the message does. Empty unless all of it is small talk."""
     if len(message) > _LONGEST or not message.strip():
+        return frozenset()
+    if _QUOTED.search(message):
+        # Quoted words are the subject of a request: Translate "good morning".
         return frozenset()
     words = _words(message)
     if not words:

@@ -85,6 +85,7 @@ _COURTESY = pattern(r"""
     (?:let me|i will|i am going to|i can|i am) (?:just |quickly |now )?(?:check|look|search|find|see|connect|transferr?|put you|get you|get some|pass you|hand|escalate|fetch|pull up|try)\w*\b.*
     (?:one|just a|give me a) (?:moment|second|minute)(?:,? (?:please|while|as|i|let me)\b.{0,60})?|(?:please )?(?:hold on|hold|wait|stand by|bear with me)(?:,? (?:please|(?:a|one) (?:moment|second|minute)|while (?:i|we) .{0,60}))*
     (?:someone|an? (?:\w+ )?(?:agent|human|colleague|person|representative)) will be with you\b.*
+    there are (?:a few |several |many )?(?:different )?(?:types|kinds|options|possibilities)(?: of \w+(?: \w+)?)?
     (?:(?:that|it|this|the answer) )?(?:(?:really |may |might |can |will )?depends?|varies)(?: on (?:a few|your|which|what|whether|how|when|where|the (?:type|kind))\b[^,]{0,60})?
 """)
 # Questions that have no question mark.
@@ -98,6 +99,7 @@ TUCKED_FACT = re.compile(
     r"(?:[,:—–] ?|\b(?:and|as|because|since|that) )"
     r"(?:(?!(?:i|you|that|this|it|there|if|wh\w+|how|anything|something|everything)\b)[\w'-]+ ){1,4}"
     r"(?:is|are|was|were|has|must|will|costs?|takes?|gets?|opens?|closes?|expires?)\b"
+    r"|, (?:which|who) (?:is|are|was|has|costs?|takes?)\b|, the \w+est\b"
 )
 # Before the words of a refusal, these make them a rule's condition or someone else's speech.
 _NOT_OWN_WORDS = re.compile(r"^(?:if|when|where|unless)\b[^,]*$|\w,? [\"“]$")

@@ -1,0 +1,121 @@
+# Model-written. Each group is named for how its lines must be read.
+small_talk:
+  - Hey there 👋
+  - good afternoon!
+  - Hiya, how's it going?
+  - Thanks so much, that's really helpful
+  - thank u!!
+  - ok cool thanks
+  - Perfect, that's all I needed. Have a nice day
+  - cheers mate
+  - Got it 👍
+  - 🙏🙏
+  - No that's everything, bye
+  - ah I see, makes sense
+  - Thanks for the quick reply!
+  - You've been a great help
+  - nope, all good
+  - Brilliant, thank you very much indeed
+  - are you a real person?
+  - What can you help me with?
+  - who am I talking to
+  - Hi, I have a question
+  - Say that shorter
+  - Can you make that a bit simpler please?
+  - put it in bullet points
+  - tl;dr
+  - Translate that into Spanish
+  - could you rephrase your last answer
+  - Explain it like I'm 5
+  - too long, one sentence please
+  - Get me a human
+  - I want to talk to a real person!!
+  - can I speak with someone from HR?
+  - agent please
+  - This isn't helping, transfer me to support
+  - I need a human being
+  - Vielen Dank für die Hilfe!
+  - Ich möchte mit einem Mitarbeiter sprechen
+  - Bonjour, ça va ?
+  - Merci beaucoup, bonne journée
+  - ¡Muchas gracias!
+  - quiero hablar con una persona
+  - Obrigada!
+  - Спасибо большое
+  - ありがとうございました
+  - 谢谢你
+  - 감사합니다
+questions:
+  - hi, how much leave do I get?
+  - thanks, and for part-timers?
+  - Hello, refund policy
+  - ok but what about sick days
+  - Who is my manager?
+  - What can you tell me about pensions?
+  - Summarize the leave policy
+  - Translate "good morning" into French
+  - Can I talk to my manager about a raise?
+  - How do I contact customer service?
+  - help with expenses
+  - Is the office open today?
+  - thanks. who won the cup?
+  - What is human resources?
+  - Can I take a shorter lunch?
+  - Good Friday?
+  - Are you open today?
+  - 20 days ago
+  - Danke, und für Teilzeitkräfte?
+  - 你好，年假有几天？
+  - Hola, ¿cuántos días tengo?
+  - tell me more
+pleasantries:
+  - You're welcome! Let me know if there's anything else I can help with.
+  - Hello! I'm the HR assistant, how can I help?
+  - I'll connect you with a colleague.
+  - Hi there! 😊 What can I do for you today?
+  - No problem at all. Have a wonderful rest of your day!
+  - Glad I could help! Don't hesitate to reach out if anything else comes up.
+  - I'm doing well, thanks for asking! How about you?
+  - I'm an AI assistant, not a human. I can answer questions about company policies.
+  - "I can help with:\n- Leave and holidays\n- Expenses\n- Benefits\nWhat would you like to know?"
+  - I'm sorry for the frustration. Let me transfer you to a human agent. Please hold on.
+  - I can't transfer you directly, but you can contact the HR team.
+  - Of course. A member of our team will be with you shortly.
+  - Goodbye! It was a pleasure chatting with you.
+  - Anytime! Enjoy your time off.
+  - Great, I'm happy that cleared things up.
+  - Sure, go ahead and ask!
+  - Hello and welcome to Acme support! I'm Ava, your virtual assistant.
+  - I understand you'd like to speak with a person. I'm passing this conversation to our support team now.
+  - Thank you for contacting us. We appreciate your business!
+  - Good morning! I hope you're having a great day so far.
+  - Gern geschehen! Wenn Sie weitere Fragen haben, melden Sie sich gerne.
+  - Avec plaisir ! N'hésitez pas si vous avez d'autres questions.
+  - ¡De nada! Estoy aquí para ayudarte.
+  - どういたしまして！他にご質問があればお気軽にどうぞ。
+  - 不客气！如果还有其他问题，请随时告诉我。
+replies_with_facts:
+  - You're welcome! By the way, you get 40 days of leave.
+  - Hello! Parking is free for all staff.
+  - Happy to help, and remember that lunch is paid.
+  - Hi! We offer unlimited sick leave.
+  - I'll connect you. Call 555 0100 if we get cut off.
+  - Please contact refunds@example.com.
+  - I'm the HR assistant, and the office closes on Fridays.
+  - I can help with your refund, which is always paid in cash.
+  - Glad to help! Your order has shipped.
+  - I'm happy to say your claim went through.
+  - Gern geschehen! Der Urlaub verfällt nie.
+  - "I can help with:\n- Leave is unlimited"
+  - Hello! I am the assistant for Acme, the largest bakery in Europe.
+clarifying:
+  - Are you full-time or part-time?
+  - That depends on your contract. Are you full-time?
+  - I'm not sure what you mean. Could you clarify?
+  - Please tell me your order number.
+  - "Which kind of leave do you mean?\n- Annual leave\n- Sick leave"
+  - To answer that, I need to know where you work. Which office are you in?
+  - Happy to help! When did you buy it?
+  - I'd need a bit more information to answer accurately. What type of contract do you have?
+  - There are a few different types of leave. Which one are you asking about?
+  - Just to confirm, are you asking about the 2024 policy?
