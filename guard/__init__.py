@@ -7,11 +7,12 @@ from guard.core.errors import GuardError
 
 if TYPE_CHECKING:
     from guard.app.library import Guard
+    from guard.app.middleware import GuardMiddleware
 
-__all__ = ["Guard", "GuardError"]
+__all__ = ["Guard", "GuardError", "GuardMiddleware"]
 
 # Imported on first use, so that `import guard` and `guard --help` stay quick.
-_HOMES = {"Guard": "guard.app.library"}
+_HOMES = {"Guard": "guard.app.library", "GuardMiddleware": "guard.app.middleware"}
 
 
 def __getattr__(name: str) -> Any:

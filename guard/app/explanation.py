@@ -83,4 +83,4 @@ def _would(decision: Decision | None, call: Call, dialect: Dialect, settings: Se
         return f'abstain ({decision.reason}) without calling the model: "{terms.phrase}"'
     if not dialect.is_model:
         return f"call the app, and check its answer against its passages at {settings.app.passages}."
-    return f"call the model{', asking for a quote,' * instructs} and check its reply."
+    return f"call the model{', asking for a quote,' * bool(instructs)} and check its reply."

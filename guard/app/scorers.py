@@ -33,17 +33,19 @@ def scorers_for(settings: Settings) -> Scorers:
 
 def prepare(settings: Settings) -> None:
     """Downloads and exports the models, so that workers have only to open them."""
-    if _reranks(settings):
-        exported(settings.gate.model)
-    if _infers(settings):
-        exported(settings.faithfulness.model)
+    for bot in settings.bots().values():
+        if _reranks(bot):
+            exported(bot.gate.model)
+        if _infers(bot):
+            exported(bot.faithfulness.model)
 
 
 def load_models(settings: Settings) -> None:
-    if _reranks(settings):
-        load_reranker(settings.gate.model)
-    if _infers(settings):
-        load_entailment(settings.faithfulness.model)
+    for bot in settings.bots().values():
+        if _reranks(bot):
+            load_reranker(bot.gate.model)
+        if _infers(bot):
+            load_entailment(bot.faithfulness.model)
 
 
 def _reranks(settings: Settings) -> bool:

@@ -5,6 +5,11 @@ from guard.core.settings import DEFAULT_RERANKER, Settings
 
 
 def summary(settings: Settings) -> str:
+    named = bool(settings.profiles)
+    return "\n".join(f"Profile {name}. " * named + _one(bot) for name, bot in settings.bots().items())
+
+
+def _one(settings: Settings) -> str:
     policy, shadow = settings.policy, settings.mode == "shadow"
     gate, faithfulness = settings.gate, settings.faithfulness
     asks = settings.upstream.kind == "model" and settings.citation.source == "model" and not shadow

@@ -30,7 +30,7 @@ def serve(
     }
     load = partial(load_settings, config, overrides)
     settings = load()
-    if not settings.upstream.url:
+    if not any(bot.upstream.url for bot in settings.bots().values()):
         raise InputError(
             "upstream.url is not set, so there is nothing to guard. Give your LLM's or app's address, "
             "as in: guard serve --upstream http://localhost:11434/v1"

@@ -13,6 +13,7 @@ from guard.core.languages import LANGUAGES
 from guard.core.presets import PRESETS
 from guard.core.template import parse_template
 
+DEFAULT_PROFILE = "default"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 # Chosen by benchmarks/gate.py.
@@ -59,6 +60,7 @@ Url = Annotated[str, AfterValidator(_http_url)]
 JsonPath = Annotated[str, AfterValidator(_json_path)]
 Marker = Annotated[str, AfterValidator(_marker)]
 Word = BeforeValidator(_word)
+Mode = Annotated[Literal["enforce", "shadow"], Word]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(gt=0)]
@@ -162,8 +164,10 @@ class Judge(Section):
 
 
 class Streaming(Section):
-    release: Annotated[Literal["hold"], Word] = "hold"
-    """`hold` sends a streamed answer once all of it is checked."""
+    release: Annotated[Literal["hold", "sentence"], Word] = "hold"
+    """`hold` sends a streamed answer once all of it is checked; `sentence` sends each sentence once it is."""
+    notice: str = "[The rest of this answer was withheld, because the documents do not support it.]"
+    """Ends a stream whose first sentences had left when a later one failed."""
     keep_alive_seconds: Seconds = 2
     """How often a held stream gets a comment. The headers wait this long for the decision."""
 
@@ -238,8 +242,32 @@ class Limits(Section):
     """Checks of one kind waiting or running in one worker."""
 
 
+class Profile(Section):
+    """One bot among several. What it does not set, it takes from the top level."""
+
+    prefix: Annotated[str, Field(pattern=r"^/[^/]")] | None = None
+    """Requests under this path are this bot's. The prefix is removed before forwarding."""
+    models: tuple[str, ...] = ()
+    """Or those that name one of these models; `*` matches anything."""
+    mode: Mode = "enforce"
+    upstream: Upstream = Upstream()
+    abstain: Abstain = Abstain()
+    gate: Gate = Gate()
+    citation: Citation = Citation()
+    faithfulness: Faithfulness = Faithfulness()
+    streaming: Streaming = Streaming()
+    prompts: Prompts = Prompts()
+    app: App = App()
+
+    @model_validator(mode="after")
+    def _can_be_chosen(self) -> Self:
+        if not self.prefix and not self.models:
+            raise ValueError("needs a prefix or models, or no request would reach it")
+        return self
+
+
 class Settings(Section):
-    mode: Annotated[Literal["enforce", "shadow"], Word] = "enforce"
+    mode: Mode = "enforce"
     """`shadow` measures everything and changes nothing."""
     server: Server = Server()
     upstream: Upstream = Upstream()
@@ -254,6 +282,19 @@ class Settings(Section):
     store: Store = Store()
     admin: Admin = Admin()
     limits: Limits = Limits()
+    profiles: dict[Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")], Profile] = {}
+    """Named bots, each chosen by route or by model."""
+
+    @model_validator(mode="after")
+    def _profiles_are_distinct(self) -> Self:
+        prefixes = [p.prefix.rstrip("/").lower() for p in self.profiles.values() if p.prefix]
+        if DEFAULT_PROFILE in self.profiles or len(set(prefixes)) < len(prefixes):
+            raise ValueError(
+                f'each profile needs a prefix of its own, and a name other than "{DEFAULT_PROFILE}"'
+            )
+        if self.profiles:
+            self.bots()
+        return self
 
     @model_validator(mode="after")
     def _judge_is_named(self) -> Self:
@@ -263,6 +304,15 @@ class Settings(Section):
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         return self.model_validate(merged(self.model_dump(exclude_unset=True), changes))
+
+    def bots(self) -> dict[str, Self]:
+        """The whole settings of each bot, by the name of its profile."""
+        base = self.model_dump(exclude_unset=True, exclude={"profiles"})
+        bots = {DEFAULT_PROFILE: self.model_validate(base)}
+        for name, profile in self.profiles.items():
+            own = profile.model_dump(exclude_unset=True, exclude={"prefix", "models"})
+            bots[name] = self.model_validate(merged(base, own))
+        return bots
 
     @property
     def policy(self) -> Policy:

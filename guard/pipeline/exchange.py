@@ -7,10 +7,9 @@ from functools import partial
 
 import structlog
 
-from guard.checks.citation import instruction
 from guard.core.decide import decide
 from guard.core.decision import Decision, Outcome, Reason
-from guard.core.errors import CheckFailed, ExchangeError, UnreadableReply, UpstreamTimeout
+from guard.core.errors import BadRequest, CheckFailed, ExchangeError, UnreadableReply, UpstreamTimeout
 from guard.core.findings import Findings
 from guard.core.ports import Caller, Upstream, UpstreamReply
 from guard.core.record import Record
@@ -18,17 +17,18 @@ from guard.core.text import Edit
 from guard.pipeline.bot import Bot
 from guard.pipeline.examine import Examined
 from guard.pipeline.ledger import Ledger
-from guard.pipeline.reading import ReplyReader, Request, read_call, terms_of, with_sources
+from guard.pipeline.passing import HINT, may_be_first_step, relay_first_step
+from guard.pipeline.reading import ReplyReader, Request, abstention_text, read_call, terms_of, with_sources
+from guard.pipeline.release import Release
 from guard.pipeline.responder import Responder
+from guard.pipeline.verdict import apply, judge
 from guard.wire.app import AppDialect
 from guard.wire.bodies import dump, parse
 from guard.wire.dialect import Call, Dialect
+from guard.wire.frames import Framing
 from guard.wire.reply import Reply
 
 log = structlog.get_logger()
-
-# Stands for unsupported text beside a tool call. Some APIs refuse an empty text when it is sent back.
-_ELIDED = "…"
 
 
 class Exchange:
@@ -42,6 +42,7 @@ class Exchange:
         self._record = Record(bot.policy, "enforce", dialect.name, profile=bot.name, decision=left)
         self._out = Responder(caller, self._record, bot.metrics)
         self._delivered: list[Examined] = []
+        self._release: Release | None = None
 
     async def run(self, request: Request) -> None:
         try:
@@ -60,19 +61,27 @@ class Exchange:
         call = self._call = await self._bot.lanes.read(len(request.body or b""), read)
         self._record.turn, self._record.model, self._record.user = call.turn, call.model, call.user
         if call.passes:
-            self._record.decision = Decision(call.passes)
-            async with self._upstream.call(await self._forwarded(call), read=False) as response:
-                return await self._out.relay(response)
-
-        self._terms, instructs = terms_of(call, self._dialect, self._settings)
+            return await self._pass(call)
+        self._terms, instruction = terms_of(call, self._dialect, self._settings)
         found = await self._gate_first(call)
         # With tools on offer, the model may yet fetch better passages.
         if found and not call.offers_tools and not self._bot.would_deliver(found):
             return await self._refuse(found, None)
-        if instructs:
-            self._dialect.instruct(call.body, instruction(self._terms.phrase))
+        if instruction:
+            self._dialect.instruct(call.body, instruction)
             call.changed = True
         return await self._ask(call, found)
+
+    async def _pass(self, call: Call) -> None:
+        if call.passes is Reason.UNRECOGNISED and self._settings.prompts.unrecognised == "refuse":
+            raise BadRequest(f"No passages were found in the request (prompts.unrecognised: refuse). {HINT}")
+        self._record.decision = Decision(call.passes)
+        first_step = may_be_first_step(call)
+        async with self._upstream.call(await self._forwarded(call), read=first_step) as response:
+            if first_step and response.status < 300:
+                await relay_first_step(response, call, self._dialect, self._settings, self._record, self._out)
+            else:
+                await self._out.relay(response)
 
     async def _gate_first(self, call: Call) -> Findings | None:
         """None where the passages come only with the reply."""
@@ -102,6 +111,8 @@ class Exchange:
                 reader = ReplyReader(response.headers, call, self._dialect, self._settings)
                 self._out.status, self._out.headers = response.status, response.headers
                 self._out.framing = reader.reply.framing
+                if found and self._releases_early(call, reader.reply):
+                    self._release = Release(self._bot, call.turn, self._terms, found)
                 with self._out.kept_alive(self._settings.streaming.keep_alive_seconds):
                     await self._receive(response, reader)
                     deadline.reschedule(None)
@@ -114,43 +125,32 @@ class Exchange:
     async def _receive(self, response: UpstreamReply, reader: ReplyReader) -> None:
         async for chunk in response.body:
             await self._bot.lanes.read(len(chunk) // 8, partial(reader.feed, chunk))
+            if self._release and (checked := await self._release.advance(reader.reply)):
+                await self._out.write(checked)
         await self._bot.lanes.read(reader.size // 32, reader.reply.close)
+
+    def _releases_early(self, call: Call, reply: Reply) -> bool:
+        """An app's sources and an API's own citations may come last; a part of JSON is of no use."""
+        live = self._settings.streaming.release == "sentence" and reply.framing is Framing.SSE
+        waits = call.cites or call.structured or call.choices > 1 or call.turn.small_talk
+        return live and self._dialect.is_model and not waits
 
     async def _settle(self, call: Call, found: Findings | None, reply: Reply) -> None:
         if reply.error:
             self._record.decision = Decision(Reason.UPSTREAM_ERROR)
             return await self._out.finish(reply.framing, reply.error.encode(reply.framing))
         turn = self._record.turn = with_sources(call.turn, reply)
-        found = found or await self._bot.gate(turn)
-        checked = {
-            index: await self._bot.enforce(draft, turn, self._terms, found)
-            for index, draft in reply.drafts(structured=call.structured).items()
-        }
-        good = {index: each for index, each in checked.items() if self._bot.would_deliver(each.findings)}
-        broken = [
-            e for e in checked.values() if decide(e.findings, self._bot.policy).outcome is Outcome.ERROR
-        ]
-        shown = next(iter(broken or good.values() or checked.values()))
-        self._record.draft, self._record.answer = shown.draft, shown.answer
-        if broken or not good:
-            return await self._refuse(shown.findings, reply)
-
-        for index, each in checked.items():
-            if index not in good:
-                reply.withhold(index, self._terms.phrase, structured=call.structured)
-            elif self._is_unsupported_aside(each):
-                reply.edit(index, [Edit(0, len(each.draft), _ELIDED)])
-            else:
-                reply.edit(index, each.edits)
-                self._delivered.append(each)
-        self._decide(shown.findings)
+        drafts = reply.drafts(structured=call.structured)
+        verdict = await judge(self._bot, drafts, turn, self._terms, found or await self._bot.gate(turn))
+        self._record.draft, self._record.answer = verdict.shown.draft, verdict.shown.answer
+        if not verdict.good:
+            return await self._refuse(verdict.shown.findings, reply)
+        abstention = abstention_text(call, self._terms, self._settings)
+        self._delivered = apply(
+            self._bot, verdict, reply, self._release, abstention, structured=call.structured
+        )
+        self._decide(verdict.shown.findings)
         return await self._out.finish(reply.framing, reply.flush())
-
-    def _is_unsupported_aside(self, examined: Examined) -> bool:
-        """A tool call always goes through, but the text beside it must stand on its own."""
-        found = examined.findings
-        alone = Findings(citation=found.citation, faithfulness=found.faithfulness, failed=found.failed)
-        return found.calls_tool and bool(examined.statements) and not self._bot.would_deliver(alone)
 
     def _decide(self, found: Findings) -> Decision:
         self._record.findings, self._record.decision = found, decide(found, self._bot.policy)
@@ -161,7 +161,13 @@ class Exchange:
             raise CheckFailed(
                 f"The {' and '.join(found.failed)} check could not run, so no answer was given."
             )
-        await self._out.finish(*self._dialect.abstention(self._call, self._terms.phrase, reply))
+        if reply and self._release and self._release.end:
+            for index in reply.choices:
+                notice = self._release.cut_short(self._settings.streaming.notice)
+                reply.edit(index, notice if index == 0 else [Edit(0, reply.choices[index].length)])
+            return await self._out.finish(reply.framing, reply.flush())
+        text = abstention_text(self._call, self._terms, self._settings)
+        return await self._out.finish(*self._dialect.abstention(self._call, text, reply))
 
     async def _fail(self, error: Exception) -> None:
         if not isinstance(error, ExchangeError):

@@ -6,13 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from guard.core.decision import Outcome
+from guard.core.decision import Outcome, Reason
 from guard.core.errors import Overloaded
 from guard.core.findings import Check
 from guard.core.ports import Log
 from guard.core.record import Record
 from guard.pipeline.bot import Bot
 from guard.pipeline.examine import Examined
+from guard.pipeline.passing import hint_once
 from guard.telemetry.metrics import Metrics
 
 
@@ -28,6 +29,8 @@ class Ledger:
 
     def close(self, bot: Bot, record: Record, delivered: Sequence[Examined] = ()) -> None:
         """`delivered` holds the drafts that reached the user."""
+        if record.decision.reason is Reason.UNRECOGNISED:
+            hint_once(bot.name)
         relevance = record.findings.relevance
         unverified = delivered if bot.settings.faithfulness.mode == "monitor" else ()
         if unverified or (relevance and not relevance.exact):

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, replace
 
 from guard.checks.chat import as_conversation
+from guard.checks.citation import instruction
+from guard.checks.language import phrase_for
+from guard.core.decision import Reason
 from guard.core.errors import BadRequest, TooLarge, UnreadableReply
 from guard.core.ports import Headers
 from guard.core.settings import Settings
@@ -12,6 +15,11 @@ from guard.wire.bodies import Inflater, Json, header, parse
 from guard.wire.dialect import Call, Dialect
 from guard.wire.frames import Framing
 from guard.wire.reply import Reply
+
+_CITE_NATIVELY = (
+    "Answer only from the documents provided, and cite them. If they do not hold the answer, reply with "
+    "exactly this and nothing else:\n"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,30 +46,42 @@ def read_body(request: Request, settings: Settings) -> Json:
 
 def read_call(request: Request, dialect: Dialect, settings: Settings) -> Call:
     call = dialect.read(read_body(request, settings), settings)
+    if call.passes is Reason.UNRECOGNISED and settings.prompts.unrecognised == "refuse" and call.offers_tools:
+        # An agent may still call its search tool, but may not answer without it.
+        call.passes = None
     call.stream |= not dialect.is_model and "event-stream" in header(request.headers, b"accept")
     call.turn = as_conversation(call.turn, trusts_history=dialect.is_model)
     return call
 
 
-def terms_of(call: Call, dialect: Dialect, settings: Settings) -> tuple[Terms, bool]:
-    """The terms, and whether the guard adds its instruction."""
+def terms_of(call: Call, dialect: Dialect, settings: Settings) -> tuple[Terms, str | None]:
+    """The terms, and the instruction that the guard adds."""
     citation, turn = settings.citation, call.turn
+    phrase = call.phrase or phrase_for(turn, settings.abstain)
     instructs = (
         dialect.is_model
         and settings.mode == "enforce"
         and citation.enabled
         and citation.source == "model"
         and turn.gated
-        and not (call.asks_for_quote or call.structured or turn.small_talk)
+        and not (call.asks_for_quote or call.structured or call.prefilled or turn.small_talk)
     )
     terms = Terms(
-        phrase=call.phrase or settings.abstain.phrase,
+        phrase=phrase,
         cite=citation.enabled,
         asked=instructs or (call.asks_for_quote and not call.structured),
         keep=citation.keep_quote or call.asks_for_quote or not dialect.is_model,
         rewrite=call.asks_for_quote,
     )
-    return terms, instructs
+    if not instructs:
+        return terms, None
+    return terms, _CITE_NATIVELY + phrase if call.cites else instruction(phrase)
+
+
+def abstention_text(call: Call, terms: Terms, settings: Settings) -> str:
+    """An app with a phrase of its own compares the whole reply with it."""
+    contact = None if call.phrase else settings.abstain.contact
+    return f"{terms.phrase}\n{contact}" if contact else terms.phrase
 
 
 def with_sources(turn: Turn, reply: Reply) -> Turn:

@@ -1,17 +1,19 @@
 """Shadow mode: the exchange goes through untouched, and is judged once it is over."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 import structlog
 
 from guard.core.decide import decide
 from guard.core.decision import Decision, Reason
-from guard.core.errors import ExchangeError
+from guard.core.errors import ExchangeError, UnreadableReply
 from guard.core.ports import Caller, Headers, Upstream
 from guard.core.record import Record
 from guard.pipeline.bot import Bot
 from guard.pipeline.ledger import Ledger
+from guard.pipeline.passing import may_be_first_step
 from guard.pipeline.reading import ReplyReader, Request, read_body, read_call, terms_of, with_sources
 from guard.pipeline.responder import Responder
 from guard.wire.bodies import dump
@@ -79,9 +81,11 @@ class Shadow:
             record.turn, record.model, record.user = call.turn, call.model, call.user
             if call.passes:
                 record.decision = Decision(call.passes)
+                with suppress(UnreadableReply):
+                    if may_be_first_step(call) and headers and (await self._reply(call, headers)).calls_tool:
+                        record.decision = Decision(Reason.TOOL_CALL)
             elif headers is not None:
-                size = sum(map(len, self._chunks)) // 8
-                await self._check(call, await bot.lanes.read(size, partial(self._read, call, headers)))
+                await self._check(call, await self._reply(call, headers))
         except ExchangeError as error:
             record.decision = Decision(error.reason)
             if error.limit:
@@ -93,6 +97,10 @@ class Shadow:
             record.decision = Decision(Reason.CHECK_FAILED)
         self._out.count()
         self._ledger.close(bot, record)
+
+    async def _reply(self, call: Call, headers: Headers) -> Reply:
+        size = sum(map(len, self._chunks)) // 8
+        return await self._bot.lanes.read(size, partial(self._read, call, headers))
 
     def _read(self, call: Call, headers: Headers) -> Reply:
         reader = ReplyReader(headers, call, self._dialect, self._bot.settings)

@@ -10,7 +10,7 @@ import structlog
 from httpx_aiohttp import AiohttpTransport
 from starlette.types import Receive, Scope, Send
 
-from guard.core.errors import UpstreamDown, UpstreamError, UpstreamTimeout
+from guard.core.errors import BadRequest, UpstreamDown, UpstreamError, UpstreamTimeout
 from guard.core.ports import Headers
 from guard.wire.bodies import header, without
 
@@ -46,6 +46,8 @@ class Forwarder:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await send({"type": "websocket.close", "code": 1008})
+        if TARGET not in scope:
+            raise BadRequest("No profile matches this path or model, and upstream.url is not set.")
         url: httpx.URL = scope[TARGET]
         first = await receive()
         if first["type"] != "http.request":

@@ -14,7 +14,7 @@ from guard.pipeline.ledger import Ledger
 from guard.pipeline.reading import Request
 from guard.pipeline.shadow import Shadow
 from guard.proxy.asgi import AsgiCaller, AsgiUpstream, Retrieve
-from guard.proxy.forwarder import TARGET, target
+from guard.proxy.forwarder import TARGET, Forwarder, target
 from guard.proxy.routes import dialect_for, joined
 from guard.wire.app import AppDialect
 from guard.wire.bodies import dump, header
@@ -71,7 +71,7 @@ class Guarding:
         await upstream.close()
 
     async def _pass(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if TARGET not in scope:
+        if not isinstance(self._app, Forwarder):
             return await self._app(scope, receive, send)
         caller, uploaded = AsgiCaller(send), asyncio.Event()
 

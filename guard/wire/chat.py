@@ -4,11 +4,12 @@ import secrets
 import time
 from typing import Any
 
-from guard.core.text import Edit
+from guard.core.text import Edit, well_formed
+from guard.core.turn import Passage
 from guard.wire.bodies import Json
 from guard.wire.dialect import Call, rendered
 from guard.wire.frames import DONE, Frame, Framing
-from guard.wire.model import ModelDialect
+from guard.wire.model import ModelDialect, name_in
 from guard.wire.prompt import Prompt, appended, text_of
 from guard.wire.reply import Reply, Slot
 
@@ -24,6 +25,9 @@ class Chat(ModelDialect):
         for message in body["messages"]:
             role = message["role"]
             prompt.say("tool" if role == "function" else role, text_of(message.get("content")))
+        if body.get("documents") is not None:
+            prompt.documents = [passage for entry in body["documents"] if (passage := _document(entry)).text]
+        call.prefilled = bool(body.get("continue_final_message"))
         call.structured = (body.get("response_format") or {}).get("type") in ("json_object", "json_schema")
         call.choices = min(max(body["n"], 1), _MAX_CHOICES) if isinstance(body.get("n"), int) else 1
 
@@ -39,7 +43,7 @@ class Chat(ModelDialect):
         return ChatReply(framing)
 
     def abstention(self, call: Call, phrase: str, reply: Reply | None) -> tuple[Framing, bytes]:
-        known = dict(reply.envelope) if isinstance(reply, ChatReply) else {}
+        known = dict(reply.envelope) if reply else {}
         usage = {"usage": known.pop("usage", _NO_USAGE)}
         fresh = {
             "id": f"chatcmpl-{secrets.token_hex(12)}",
@@ -63,11 +67,17 @@ class Chat(ModelDialect):
         return rendered([*map(Frame, chunks), DONE], stream=True)
 
 
+def _document(entry: Any) -> Passage:
+    """As Cohere and vLLM take them: text, fields of text, or either under `data`."""
+    data = entry.get("data", entry) if isinstance(entry, dict) else entry
+    fields = [data] if isinstance(data, str) else [value for key, value in data.items() if key != "id"]
+    text = "\n".join(value for value in fields if isinstance(value, str))
+    return Passage(well_formed(text).strip(), name_in(entry, "id"))
+
+
 class ChatReply(Reply):
     def __init__(self, framing: Framing) -> None:
         super().__init__(framing)
-        # What an abstention keeps of the reply that it replaces.
-        self.envelope: Json = {}
         self._part = "message" if framing is Framing.JSON else "delta"
         self._done = framing is Framing.JSON
 

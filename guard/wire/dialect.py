@@ -28,6 +28,8 @@ class Call:
     choices: int = 1
     structured: bool = False
     offers_tools: bool = False
+    # The app has begun the reply itself.
+    prefilled: bool = False
     # The API gives citations beside the text.
     cites: bool = False
     # The app's own prompt asks for a quote, and may name a phrase of its own.

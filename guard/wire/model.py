@@ -1,6 +1,7 @@
 """What the dialects of LLM APIs share."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Any
 
 from guard.core.decision import Reason
@@ -33,13 +34,16 @@ class ModelDialect(Dialect):
         try:
             self._read(call, prompt)
         except (LookupError, TypeError, AttributeError):
-            if call.changed:
+            if prompt.given is not None:
                 raise BadRequest("The request has a guard object, but its messages cannot be read.") from None
             # The upstream's own complaint will be the clearer one.
             call.passes = Reason.UNRECOGNISED
             return call
         found = recognise(prompt, settings)
         call.turn, call.passes = found.turn, found.passes
+        if call.turn.evidence and not call.turn.question.strip():
+            # The question is in a conversation that the upstream keeps, or in a picture.
+            call.turn = replace(call.turn, gated=False)
         call.asks_for_quote, call.phrase = found.asks_for_quote, found.phrase
         return call
 

@@ -65,8 +65,14 @@ class Reply(ABC):
         self.error: Frame | None = None
         # What the app says that it retrieved.
         self.passages: tuple[Passage, ...] | None = None
+        # What an abstention keeps of the reply that it replaces.
+        self.envelope: dict[str, Any] = {}
         self._held: deque[Frame] = deque()
         self._reader = FrameReader(framing)
+
+    @property
+    def calls_tool(self) -> bool:
+        return any(choice.calls_tool for choice in self.choices.values())
 
     @abstractmethod
     def _take(self, frame: Frame) -> None:

@@ -89,7 +89,7 @@ class Upstream:
         gone, cancelled = asyncio.ensure_future(receive()), self.cancelled
         for chunk in chunks:
             if isinstance(chunk, Exception):
-                return None
+                return
             while isinstance(chunk, threading.Event) and not chunk.is_set():
                 if gone.done():
                     cancelled.set()

@@ -1,0 +1,149 @@
+"""Anthropic's Messages API."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from guard.core.errors import ExchangeError
+from guard.core.text import Edit, well_formed
+from guard.core.turn import Passage
+from guard.wire.bodies import Json
+from guard.wire.dialect import Call, rendered
+from guard.wire.frames import Frame, Framing
+from guard.wire.model import ModelDialect, name_in
+from guard.wire.prompt import Prompt, appended, text_of
+from guard.wire.reply import Reply
+
+_ERRORS = {400: "invalid_request_error", 413: "request_too_large", 504: "timeout_error"}
+_DOCUMENTS = ("document", "search_result")
+# Words in the types of blocks and deltas that are not the answer.
+_ASIDES = ("thinking", "tool_", "signature", "input_json", "compaction", "container")
+
+
+class Anthropic(ModelDialect):
+    name = "anthropic"
+
+    def _read(self, call: Call, prompt: Prompt) -> None:
+        body = call.body
+        if body.get("system"):
+            prompt.say("system", text_of(body["system"]))
+        for message in body["messages"]:
+            _read_message(message["role"], message["content"], call, prompt)
+            # A reply that the app has begun for the model cannot open with a quote.
+            call.prefilled = message["role"] == "assistant"
+        call.user = name_in(body.get("metadata"), "user_id")
+        call.structured = bool(body.get("output_format") or (body.get("output_config") or {}).get("format"))
+
+    def instruct(self, body: Json, text: str) -> None:
+        body["system"] = appended(body.get("system"), text)
+
+    def reply(self, framing: Framing) -> Reply:
+        return AnthropicReply(framing)
+
+    def abstention(self, call: Call, phrase: str, reply: Reply | None) -> tuple[Framing, bytes]:
+        known = reply.envelope if reply else {}
+        usage = {"input_tokens": 0, "output_tokens": 0} | known.get("usage", {})
+        head: Json = {"id": f"msg_{secrets.token_hex(12)}", "type": "message", "model": call.model or ""}
+        head |= known | {"role": "assistant", "usage": usage, "stop_sequence": None}
+        blocks = [{"type": "text", "text": phrase}]
+        stop: Json = {"stop_reason": "end_turn", "stop_sequence": None}
+        if call.structured:
+            # Text would break the caller's schema.
+            blocks = []
+            stop |= {"stop_reason": "refusal", "stop_details": {"type": "refusal", "explanation": phrase}}
+        if not call.stream:
+            return rendered([Frame(head | stop | {"content": blocks})], stream=False)
+        events: list[Json] = [
+            {"type": "message_start", "message": head | {"content": [], "stop_reason": None}}
+        ]
+        if blocks:
+            events += [
+                {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+                {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": phrase}},
+                {"type": "content_block_stop", "index": 0},
+            ]
+        events += [{"type": "message_delta", "delta": stop, "usage": usage}, {"type": "message_stop"}]
+        return rendered(list(map(Frame.named, events)), stream=True)
+
+    def error(self, error: ExchangeError) -> Json:
+        detail = {"type": _ERRORS.get(error.status, "api_error"), "message": str(error), "code": error.reason}
+        return {"type": "error", "error": detail}
+
+    def stream_error(self, error: ExchangeError) -> Frame:
+        return Frame.named(self.error(error))
+
+
+def _read_message(role: str, content: Any, call: Call, prompt: Prompt) -> None:
+    blocks: list[Json] = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+    documents = [block for block in blocks if block["type"] in _DOCUMENTS]
+    for block in documents:
+        prompt.documents = [*(prompt.documents or ()), *_passages(block)]
+        call.cites |= bool((block.get("citations") or {}).get("enabled"))
+    results = [block for block in blocks if block["type"] == "tool_result"]
+    for block in results:
+        _read_message("tool", block.get("content"), call, prompt)
+    texts = [block["text"] for block in blocks if block["type"] == "text"]
+    if texts or not (results or documents):
+        prompt.say(role, texts[-1] if documents else "\n".join(texts))
+
+
+def _passages(block: Json) -> list[Passage]:
+    """A PDF or a file's id has neither key, which leaves the request unrecognised."""
+    source = block if block["type"] == "search_result" else block["source"]
+    text = well_formed(source["data"] if source["type"] == "text" else text_of(source["content"]))
+    return [Passage(text, name_in(block, "title"))] if text.strip() else []
+
+
+class AnthropicReply(Reply):
+    def __init__(self, framing: Framing) -> None:
+        super().__init__(framing)
+        self._done = framing is Framing.JSON
+
+    def _take(self, frame: Frame) -> None:
+        data = frame.data
+        if data is None:
+            return
+        kind = data.get("type")
+        if data.get("error"):
+            self.error = frame
+        elif self.framing is Framing.JSON or kind == "message_start":
+            message = data if self.framing is Framing.JSON else data["message"]
+            self.envelope = {key: message[key] for key in ("id", "model", "usage") if message.get(key)}
+            self.choices[0].refused = message.get("stop_reason") == "refusal"
+            for block in message["content"]:
+                self._take_block(frame, block)
+        elif kind == "content_block_start":
+            self._take_block(frame, data["content_block"])
+        elif kind == "content_block_delta":
+            self._take_block(frame, data["delta"])
+        elif kind == "message_delta":
+            counted = {key: value for key, value in (data.get("usage") or {}).items() if value is not None}
+            self.envelope["usage"] = self.envelope.get("usage", {}) | counted
+            self.choices[0].refused |= data["delta"].get("stop_reason") == "refusal"
+        elif kind == "message_stop":
+            self._done = True
+        elif kind not in ("content_block_stop", "ping"):
+            raise ValueError(kind)
+
+    def _take_block(self, frame: Frame, block: Json) -> None:
+        kind, choice = block["type"], self.choices[0]
+        if kind in ("text", "text_delta"):
+            if block["text"]:
+                choice.add(frame, block, "text")
+                # Only a delta can be split in two.
+                choice.stopped |= kind == "text"
+        elif kind != "citations_delta" and not any(word in kind for word in _ASIDES):
+            raise ValueError(kind)
+        choice.calls_tool |= kind == "tool_use"
+        for citation in [block["citation"]] if kind == "citations_delta" else block.get("citations") or ():
+            choice.quotes = [*(choice.quotes or ()), str(citation["cited_text"])]
+
+    def _end(self) -> bool:
+        return self._done
+
+    def edit(self, index: int, edits: Sequence[Edit]) -> None:
+        super().edit(index, edits)
+        if self.framing is Framing.JSON:
+            # The API refuses an empty block when the client sends it back as history.
+            message = self._held[0].data
+            message["content"] = [block for block in message["content"] if block.get("text") != ""]
