@@ -83,7 +83,7 @@ def score_of(turn: Turn, reranker: Reranker) -> float:
 
 
 def changes_of_subject(handbook: list[Row], reranker: Reranker) -> list[Row]:
-    """Each off-topic question after three fair ones in turn, with the fair one's passages retrieved again."""
+    """Each off-topic question after three fair ones in turn, with the fair one's passages again."""
     fair = itertools.cycle(row for row in handbook if row["answerable"])
     turns = [
         Turn(row["question"], tuple(map(Passage, before["contexts"])), (Message("user", before["question"]),))
@@ -139,9 +139,7 @@ def main() -> None:
         print(f"| handbook_golden, {kind} | | {stopped(of_kind, bool, threshold)} |")
     whole = sets["gate_mtrag_followups"]
     fair, others = ([row for row in whole if row["answerable"] is wanted] for wanted in (True, False))
-    print(
-        f"| gate_mtrag_followups, whole | {stopped(fair, bool, threshold)} | {stopped(others, bool, threshold)} |"
-    )
+    print(f"| MTRAG, whole file | {stopped(fair, bool, threshold)} | {stopped(others, bool, threshold)} |")
     changes = changes_of_subject(sets["handbook_golden"], reranker)
     print(f"| off_topic after a fair question | | {stopped(changes, bool, threshold)} |")
 

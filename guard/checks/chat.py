@@ -21,12 +21,13 @@ _OFFER = re.compile(
     r"|\b(?:would you like|want (?:me )?to|do you want|(?:shall|should) i)\b",
     re.I,
 )
+_NAMED = re.compile(r"\b(?:I['’]m|I am|[Yy]ou are|[Mm]y name is|[Yy]our name is) ([A-Z]\w+)[,.!]")
 _TAIL_CHARS = 600
 
 
 def as_conversation(turn: Turn, *, trusts_history: bool) -> Turn:
     """Marks small talk. With `trusts_history`, the bot's last reply is evidence for its own rewording."""
-    moves = moves_of(turn.question)
+    moves = moves_of(_without_bots_name(turn))
     if not moves:
         return turn
     if Move.REWORD in moves and trusts_history and (answer := _last_answer(turn)):
@@ -50,6 +51,15 @@ def open_question(reply: str) -> str:
         for text in asked
         if (act_of(text) is Act.QUESTION or _OFFER.search(text)) and not _NO_TOPIC.search(text)
     )
+
+
+def _without_bots_name(turn: Turn) -> str:
+    """For "Thanks, Ava!", where the prompt or the bot's first reply gives that name."""
+    first_reply = next((message.content for message in turn.history if message.role == "assistant"), "")
+    for text in (*turn.facts[:1], first_reply):
+        if named := _NAMED.search(text[:_TAIL_CHARS]):
+            return re.sub(rf"\b{named[1]}\b", "bot", turn.question, flags=re.I)
+    return turn.question
 
 
 def _last_answer(turn: Turn) -> str:

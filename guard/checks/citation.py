@@ -20,10 +20,12 @@ _VERDICTS = frozenset(content_words("yes no not correct true false"))
 def instruction(phrase: str) -> str:
     # The quotes come first so that max_tokens cannot cut them off.
     return (
-        "Answer only from the documents provided. Begin your reply with the sentence or sentences from them "
+        "Answer only from the documents provided, which include any facts stated above. "
+        "Begin your reply with the sentence or sentences from them "
         "that support your answer, copied word for word, each on a line of its own in this form:\n"
         'Quote: "<sentence>"\n'
         "Then give your answer on a new line. If you must ask the user a question first, just ask it. "
+        "If the documents answer only a part, give that part and say what is missing. "
         f"If the documents do not hold the answer, reply with exactly this and nothing else:\n{phrase}"
     )
 

@@ -1,5 +1,8 @@
 """What users say of themselves. An answer may repeat it, but it is never evidence of a rule."""
 
+# A pattern is one line, however long.
+# ruff: noqa: E501
+
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise

@@ -85,6 +85,7 @@ _COURTESY = pattern(r"""
     (?:let me|i will|i am going to|i can|i am) (?:just |quickly |now )?(?:check|look|search|find|see|connect|transferr?|put you|get you|get some|pass you|hand|escalate|fetch|pull up|try)\w*\b.*
     (?:one|just a|give me a) (?:moment|second|minute)(?:,? (?:please|while|as|i|let me)\b.{0,60})?|(?:please )?(?:hold on|hold|wait|stand by|bear with me)(?:,? (?:please|(?:a|one) (?:moment|second|minute)|while (?:i|we) .{0,60}))*
     (?:someone|an? (?:\w+ )?(?:agent|human|colleague|person|representative)) will be with you\b.*
+    i (?:just )?(?:want|would like) to (?:make sure|be sure|check|confirm) (?:that )?i [a-z ]{1,50}
     there are (?:a few |several |many )?(?:different )?(?:types|kinds|options|possibilities)(?: of \w+(?: \w+)?)?
     (?:(?:that|it|this|the answer) )?(?:(?:really |may |might |can |will )?depends?|varies)(?: on (?:a few|your|which|what|whether|how|when|where|the (?:type|kind))\b[^,]{0,60})?
 """)
@@ -92,6 +93,7 @@ _COURTESY = pattern(r"""
 _REQUEST = pattern(r"""
     (?:(?:to|before|so) [^,]{1,50}, )?(?:please |first,? )?(?:clarify|tell me|specify|rephrase|(?:provide|give me|share) (?:more|your (?:\w+ )?(?:number|id|name))|let me know (?:wh\w+|your|if you (?:are|mean|work)))\b.*
     (?:(?:to|before|so) [^,]{1,50}, )?i (?:just |first |will |would )?need (?:to know|(?:a bit |a little |some |a few )?more (?:detail|information|context)).*
+    i did not (?:quite )?(?:catch|get|understand|follow)(?: that| you| your (?:question|message))?
     i (?:am not (?:quite |entirely )?sure|do not (?:quite )?(?:know|understand)) (?:i understand.*|your question|(?:what|which|whether|if)(?: \w+){0,3} you (?:mean|are (?:asking|referring)).*)
 """)
 # A clause with a subject of its own, hung on a courtesy: "Happy to help, and refunds are free."

@@ -110,6 +110,8 @@ replies_with_facts:
   - Hello! I am the assistant for Acme, the largest bakery in Europe.
 clarifying:
   - Are you full-time or part-time?
+  - Sorry, I didn't quite catch that. Could you rephrase?
+  - I want to make sure I give you the right answer. Are you a contractor?
   - That depends on your contract. Are you full-time?
   - I'm not sure what you mean. Could you clarify?
   - Please tell me your order number.

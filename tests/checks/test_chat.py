@@ -69,3 +69,8 @@ def test_the_last_answer_is_evidence_only_for_rewording_and_only_from_a_trusted_
     assert read("shorter please", answer).facts == (answer,)
     assert read("shorter please", answer, trusts_history=False).facts == ()
     assert read("thanks", answer).facts == ()
+
+
+def test_the_bot_can_be_thanked_by_its_name():
+    assert read("Thanks, Ava!", "Hi, I'm Ava. You get 25 days.").small_talk
+    assert not read("Thanks. Overtime?", "Hi, I'm Ava. You get 25 days.").small_talk
