@@ -110,9 +110,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_folder", type=Path)
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "guard-gate-scores.db"))
-    parser.add_argument(
-        "--sets", nargs="*", choices=SETS[2:], default=SETS[2:], help="the public sets to add"
-    )
+    parser.add_argument("--sets", nargs="*", choices=SETS[2:], default=SETS[2:], help="further sets")
     arguments = parser.parse_args()
     reranker = CachedReranker(load_reranker(DEFAULT_RERANKER), arguments.cache)
     names = (*SETS[:2], *arguments.sets)
@@ -125,9 +123,7 @@ def main() -> None:
     threshold = min(limits.values())
     print(f"Scorer: {reranker.name}\nEach tuning set allows: {limits}")
     print(f"Chosen: {threshold}. In use: {DEFAULT_MIN_SCORE}.\n")
-    print(
-        "| Rows (the handbook's were fitted to) | Answerable, stopped | Unanswerable, stopped |\n|---|---|---|"
-    )
+    print("| Rows (the handbook's are fitted) | Answerable, stopped | Unanswerable, stopped |\n|---|---|---|")
     for name, rows in sets.items():
         held_out = [row for row in rows if not is_tuning(name, row)] or rows
         answerable = stopped(held_out, lambda row: row["answerable"], threshold)

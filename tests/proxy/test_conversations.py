@@ -143,3 +143,20 @@ def test_the_system_prompt_opens_the_gate_only_for_what_it_states(question, pass
 
 def test_a_persona_and_its_orders_state_nothing():
     assert stated_facts(Turn("q", facts=(PERSONA,))) == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "question", "result"),
+    [
+        (FACTS, "When do you open?", ("We open at 9.", None)),
+        (FACTS, "How much leave do I get?", (PHRASE, "no_context")),
+        (PERSONA, "When do you open?", (PHRASE, "no_context")),
+    ],
+)
+def test_with_empty_retrieval_only_the_system_prompts_facts_are_answered(
+    start, upstream, prompt, question, result
+):
+    upstream.says('Quote: "We open at 9 and close at 5."\nWe open at 9.')
+    messages = [{"role": "system", "content": prompt}, {"role": "user", "content": question}]
+    reply = start().ask(passages=(), messages=messages)
+    assert (reply.json()["choices"][0]["message"]["content"], reply.headers.get("x-guard-reason")) == result
