@@ -1,0 +1,1 @@
+"""The layouts in which apps put a question and its passages into a prompt."""

@@ -1,0 +1,128 @@
+"""Reads a user message, in which the app's template and the user's typing stand side by side.
+
+The user controls everything from the question's start to its end. So a choice between two readings rests
+on the text outside that stretch, and where it cannot, the reading with less evidence wins.
+"""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+from guard.wire.prompts.layout import Layout, bare_question, closing_words, without_cue
+from guard.wire.prompts.marks import ANSWER, Block, Kind, Mark, blocks, lead_in, questions, skip_space
+from guard.wire.prompts.passages import NUMBER, PARAGRAPH_BREAK, split_passages
+from guard.wire.prompts.senders import is_open_webui
+
+_INSTRUCTS = re.compile(r"\b(?:answer|context|documents|passages|sources|assistant|respond)", re.I)
+_SPACED = re.compile(r"\n[ \t\r]*+\n\Z")
+_TITLE = re.compile(r"[^\n]{0,60}(?<![.!?。\s])\s{0,4}")
+
+
+def read_user(text: str) -> Layout | None:
+    """None where the message has no block of context."""
+    asks = questions(text)
+    found = _blocks(text, asks)
+    if not found:
+        return None
+    block, others = found[0], found[1:]
+    before = [ask for ask in asks if ask.start < block.opener.start]
+    # A question that has its answer is an example, or an earlier turn.
+    leads = bool(before) and not ANSWER.search(text, before[0].end, block.opener.start)
+    if block.closer:
+        end, resume = block.closer.start, block.closer.end
+    else:
+        end = resume = len(text) if leads else _frame_question(text, block, asks)
+    after = next((ask for ask in asks if ask.start >= resume), None)
+    head, body, tail = text[: block.opener.start], text[block.opener.end : end], text[resume:]
+
+    if _competes(block, others, resume if after else None, text[: before[0].start] if before else ""):
+        return Layout(question=without_cue(text))
+    closing = ""
+    if not block.closer:
+        body, closing = closing_words(body if after else without_cue(f".{body}")[1:])
+    layout = Layout(split_passages(body))
+
+    if is_open_webui(head) and not before:
+        return replace(layout, question=bare_question(tail))
+    if after:
+        between = text[resume : after.start]
+        start = after.start if not between.strip() or _INSTRUCTS.search(between) else resume
+        asked = text[before[0].end : block.opener.start] if leads else ""
+        question = f"{asked.strip()}\n{bare_question(text[start:])}".strip()
+        return replace(layout, question=question, instructions="" if leads else f"{head}\n{closing}")
+    if before:
+        lead = text[: before[0].start]
+        # The Azure demo has no label for its question, so one there was typed.
+        if block.name == "sources" or not _INSTRUCTS.search(lead):
+            return replace(layout, question=bare_question(head))
+        question = bare_question(head[before[0].start :])
+        return replace(layout, question=question, instructions=f"{lead}\n{closing}")
+    return _unlabelled(layout, block, head, body, tail)
+
+
+def _blocks(text: str, asks: list[Mark]) -> list[Block]:
+    found = blocks(text)
+    first_ask = asks[0].start if asks else len(text)
+    if found and found[0].opener.start < first_ask:
+        return found
+    announced = lead_in(text, first_ask)
+    if not announced:
+        return found
+    if announced.kind is Kind.LEAD_IN or "question at the end" in text[: announced.opener.start]:
+        return [announced, *found] if asks else found
+    return found or ([announced] if asks else [])
+
+
+def _competes(block: Block, others: list[Block], question_at: int | None, lead: str) -> bool:
+    if not block.closer and question_at is not None:
+        # Before the question, a second label is a document's own.
+        return any((other.closer or other.opener).end > question_at for other in others)
+    if block.kind is Kind.LABEL and block.name == "context" and "context" in lead.lower():
+        # The instructions name this label, so a "Sources:" under it is a document's own.
+        return any(other.name.startswith("context") or other.closer for other in others)
+    return bool(others)
+
+
+def _frame_question(text: str, block: Block, asks: list[Mark]) -> int:
+    """Where an open block ends: at the first question label that is not plainly a document's."""
+    inside = [ask for ask in asks if ask.start >= block.opener.end]
+    if not inside:
+        return len(text)
+    numbers = list(NUMBER.finditer(text, block.opener.end, inside[0].start))
+    spaced = len(numbers) > 1 and all(_is_spaced(text, number.start()) for number in numbers[1:])
+    margin = _indent(text, block.opener.start)
+    for ask, following in pairwise(inside):
+        answer = ANSWER.search(text, ask.end, following.start)
+        if not answer or (_is_spaced(text, ask.start) and _indent(text, ask.start) <= margin):
+            return ask.start
+        above = text[max(block.opener.end, ask.start - 100) : ask.start]
+        line = above.removesuffix("\n").rpartition("\n")[2]
+        number = NUMBER.match(line)
+        opens_passage = bool(number and _TITLE.fullmatch(line, number.end()))
+        indented = block.kind is Kind.LABEL and _indent(text, ask.start) > margin
+        if not (spaced or opens_passage or indented):
+            return ask.start
+    return inside[-1].start
+
+
+def _is_spaced(text: str, at: int) -> bool:
+    return bool(_SPACED.search(text[max(0, at - 32) : at]))
+
+
+def _indent(text: str, at: int) -> int:
+    return skip_space(text, at) - at
+
+
+def _unlabelled(layout: Layout, block: Block, head: str, body: str, tail: str) -> Layout | None:
+    """The question has no label: it is what stands before the block, or after it."""
+    head, tail = head.strip(), without_cue(tail)
+    if block.closer:
+        if tail and not (head.endswith("?") and "?" not in tail and _INSTRUCTS.search(tail)):
+            return replace(layout, question=bare_question(tail))
+        return replace(layout, question=head)
+    if block.name == "sources" or (head and (head.endswith("?") or not _INSTRUCTS.search(head))):
+        return replace(layout, question=head)
+    *paragraphs, last = PARAGRAPH_BREAK.split(body.strip())
+    if paragraphs and not NUMBER.match(last) and (last.endswith("?") or not head):
+        return Layout(split_passages("\n\n".join(paragraphs)), last.strip())
+    return replace(layout, question=head)
