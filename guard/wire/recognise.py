@@ -127,11 +127,11 @@ def _from_app(
 
 def _from_user(parts: _Parts) -> Layout | None:
     answers = senders.is_answer_prompt(parts.system)
-    # A framework sends these as a conversation of their own.
-    if not (answers or parts.earlier):
-        if senders.is_stock_side_call(parts.asked):
+    if not answers:
+        # A framework sends a side call as a conversation of its own.
+        if not parts.earlier and senders.is_stock_side_call(parts.asked):
             return None
-        if step := senders.refine_step(parts.asked):
+        if step := senders.refine_step(parts.asked, parts.earlier):
             return step
     layout = read_user(parts.asked)
     if parts.earlier and parts.earlier[-1].role == "user":

@@ -38,7 +38,7 @@ WEBUI = (
     "### Task:\nRespond to the user query using the provided context, with citations **only when the <source> "
     'tag has an id** (e.g., <source id="1">).\n\n### Output:\nBe clear.\n\n<context>\n{c}\n</context>\n'
 )
-PIECES = "Use the following pieces of retrieved context to answer the question. Keep the answer concise."
+PIECES = "Use the following pieces of retrieved context to answer the question. Be concise."
 ANYTHING = "Given the following conversation, relevant context, and a follow up question, reply to it."
 # Name: the system message, the user message, and how the passages are joined.
 SENDERS = {
@@ -48,6 +48,7 @@ SENDERS = {
     "headings": ("", "## Context\n{c}\n\n## Question\n{q}\n\n## Answer", NUMBERED),
     "bold": ("", "**Context:**\n{c}\n\n**Question:** {q}", BARE),
     "closing words": ("", "Context:\n{c}\n\nAnswer only from the context above.\n\nQuestion: {q}", NUMBERED),
+    "ruled": ("", "Context:\n---\n{c}\n---\nQuestion: {q}", each("{text}", "\n---\n")),
     "question first": ("", "Question: {q}\n\nContext:\n{c}", NUMBERED),
     "tags": ("", "Use the text in <context> tags.\n<context>\n{c}\n</context>\n\nQuestion: {q}", BARE),
     "tags, bare question": ("", "<context>{c}</context>\n{q}", BARE),
@@ -221,6 +222,8 @@ def test_the_system_prompt_is_a_fact_and_a_template_is_not():
           f"We have the opportunity to refine it.\n------------\n{B}\n------------\nRefine.\nRefined Answer: ")],
         [("system", "Using the context below, refine the following existing answer.\n"
           f"{R20}\n{B}\n{R20}\nExisting Answer:\n25 days.\n{R20}\n"), ("user", Q)],
+        [("user", Q), ("assistant", "25 days."), ("user", "We have the opportunity to refine the answer.\n"
+          f"------------\n{B}\n------------\nIf it is of no use, return the original answer.")],
     ],
 )  # fmt: skip
 def test_a_later_refine_step_is_not_gated(messages):
@@ -232,7 +235,7 @@ def test_a_later_refine_step_is_not_gated(messages):
 @pytest.mark.parametrize(
     "messages",
     [
-        [("user", "### Task:\nGenerate a title.\n<chat_history>\nASSISTANT: Yes.\nSources:\na\n</chat_history>")],
+        [("user", "### Task:\nGenerate a title.\n<chat_history>\nAI: Yes.\nSources:\na\n</chat_history>")],
         [("user", "### Task:\nGenerate 1-3 broad tags for the chat.")],
         [("user", "### Task:\nSuggest 3-5 relevant follow-up questions.")],
         [("user", "Given the following conversation and a follow up question, rephrase it.\n\nChat History:\n"

@@ -30,8 +30,7 @@ _TAG = re.compile(
     re.I,
 )
 _ITEMS = frozenset({"document", "doc", "passage", "source", "numbered"})
-_RULE = re.compile(r"^[ \t]{0,24}+(-{5,200}+)[ \t\r]{0,8}$", re.M)
-_ANNOUNCED = re.compile(r"\b(?:context|documents|passages)\b", re.I)
+_RULE = re.compile(r"^[ \t]{0,24}+(-{3,200}+)[ \t\r]{0,8}$", re.M)
 _LEAD_IN = re.compile(
     rf"\b(?:(?:following|these|this|here (?:is|are)) (?:\w{{1,12}} ){{0,4}}(?:{_MATERIAL}|information)"
     rf"|(?:{_MATERIAL}|information) below)\b",
@@ -112,7 +111,10 @@ def _rules(text: str) -> Iterator[Block]:
     """Only the first announced rule opens a block: documents and Markdown have rules of their own."""
     rules = _RULE.finditer(text)
     for rule in rules:
-        if _ANNOUNCED.search(text, max(0, rule.start() - 300), rule.start()):
+        above = text[max(0, rule.start() - 300) : rule.start()].rstrip()
+        # Under a label, or when short, a rule more often parts one passage from the next.
+        opens = above.endswith("below.") or (len(rule[1]) >= 12 and not above.endswith(":"))
+        if opens and any(word in above.lower() for word in ("context", "documents", "passages")):
             # LangChain's rule has no partner, so a second one of its length is a document's.
             partners = (each for each in rules if each[1] == rule[1] and len(rule[1]) != 16)
             closer = next(partners, None)

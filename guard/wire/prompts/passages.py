@@ -27,6 +27,7 @@ _NOTHING = re.compile(
     r"| for [^\n]{0,200})?)[\W_]*+)?",
     re.I,
 )
+_RULE = re.compile(r"^[ \t]{0,24}+-{3,200}+[ \t\r]{0,8}$", re.M)
 _FENCES = ('"""', "'''", "```")
 # Shorter than this, a paragraph is a heading or a line of metadata, and belongs with the next.
 _HEADING_CHARS = 80
@@ -38,7 +39,7 @@ def is_nothing(text: str) -> bool:
 
 
 def split_passages(block: str) -> tuple[Passage, ...]:
-    block = block.strip()
+    block = _RULE.sub("", block).strip()
     if block[:3] in _FENCES and block.endswith(block[:3]):
         block = block[3:-3].strip()
     if is_nothing(block):

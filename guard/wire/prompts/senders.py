@@ -2,6 +2,7 @@
 
 import re
 
+from guard.core.turn import Message
 from guard.wire.prompts.layout import Layout
 from guard.wire.prompts.passages import split_passages
 
@@ -35,7 +36,7 @@ _SIDE_FRAMES = (
 _REFINE_CHAT = "You are an expert Q&A system that strictly operates in two modes"
 _REFINE_TEXT = ("The original query is as follows:", "The original question is as follows:")
 _REFINE_SYSTEM = re.compile(
-    r"Using the context below, refine the following existing answer|Here is the existing answer:\n"
+    r"Using the context below, refine the following existing answer|Instruction: Refine the existing answer using"
 )
 _RULE = "\n------------\n"
 
@@ -67,13 +68,21 @@ def names_side_task(text: str) -> bool:
     return bool(_SIDE_TASK.search(text, 0, 600))
 
 
-def refine_step(text: str) -> Layout | None:
+def refine_step(text: str, earlier: list[Message]) -> Layout | None:
     """A later step sees a part of the passages, and may rightly repeat the answer of the step before.
 
     The query is typed, so each cut is made on the side that leaves the most in the query.
     """
     text = text.strip()
-    if text.startswith(_REFINE_CHAT) and text.endswith("New Answer:"):
+    if earlier:
+        # LangChain's chat form replays the question and the answer so far as messages.
+        if [message.role for message in earlier] != ["user", "assistant"] or not (
+            text.startswith("We have the opportunity to refine") and text.endswith("the original answer.")
+        ):
+            return None
+        query, answer = (message.content for message in earlier)
+        context = text.partition(_RULE)[2].rpartition(_RULE)[0]
+    elif text.startswith(_REFINE_CHAT) and text.endswith("New Answer:"):
         context, _, rest = text.partition("New Context:")[2].partition("\nQuery:")
         query, _, answer = rest.removesuffix("New Answer:").rpartition("\nOriginal Answer:")
     elif text.startswith(_REFINE_TEXT) and text.endswith(("Refined Answer:", "return the original answer.")):

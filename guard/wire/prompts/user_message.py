@@ -46,7 +46,8 @@ def read_user(text: str) -> Layout | None:
         return replace(layout, question=bare_question(tail))
     if after:
         between = text[resume : after.start]
-        start = after.start if not between.strip() or _INSTRUCTS.search(between) else resume
+        is_instruction = _INSTRUCTS.search(between) and "?" not in between and not ANSWER.search(between)
+        start = after.start if is_instruction else resume
         asked = text[before[0].end : block.opener.start] if leads else ""
         question = f"{asked.strip()}\n{bare_question(text[start:])}".strip()
         return replace(layout, question=question, instructions="" if leads else f"{head}\n{closing}")
