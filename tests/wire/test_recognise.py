@@ -35,7 +35,7 @@ def each(form, joint="\n"):
 BARE, NUMBERED = each("{text}", "\n\n"), each("[{n}] {text}")
 SOURCES = each('<source id="{n}" name="a.pdf">{text}</source>')
 WEBUI = (
-    "### Task:\nRespond to the user query using the provided context, with citations **only when the <source> "
+    "### Task:\nRespond to the user query using the provided context, citing **only when the <source> "
     'tag has an id** (e.g., <source id="1">).\n\n### Output:\nBe clear.\n\n<context>\n{c}\n</context>\n'
 )
 PIECES = "Use the following pieces of retrieved context to answer the question. Be concise."
@@ -97,7 +97,7 @@ SENDERS = {
     ),
     "haystack indented": (
         "",
-        "\n    Given these documents, answer the question.\n    Documents:\n{c}\n\n    Question: {q}\n    Answer:",
+        "\n    Given these documents, answer.\n    Documents:\n{c}\n\n    Question: {q}\n    Answer:",
         each("\n        {text}\n", ""),
     ),
     "open webui": ("", WEBUI + "\n{q}", SOURCES),
@@ -219,7 +219,7 @@ def test_the_system_prompt_is_a_fact_and_a_template_is_not():
         [("user", "You are an expert Q&A system that strictly operates in two modes when refining.\n"
           f"New Context: {B}\nQuery: {Q}\nOriginal Answer: 25 days.\nNew Answer: ")],
         [("user", f"The original query is as follows: {Q}\nWe have provided an existing answer: 25 days.\n"
-          f"We have the opportunity to refine it.\n------------\n{B}\n------------\nRefine.\nRefined Answer: ")],
+          f"We have the opportunity to refine it.\n------------\n{B}\n------------\nRefined Answer: ")],
         [("system", "Using the context below, refine the following existing answer.\n"
           f"{R20}\n{B}\n{R20}\nExisting Answer:\n25 days.\n{R20}\n"), ("user", Q)],
         [("user", Q), ("assistant", "25 days."), ("user", "We have the opportunity to refine the answer.\n"

@@ -36,7 +36,8 @@ _SIDE_FRAMES = (
 _REFINE_CHAT = "You are an expert Q&A system that strictly operates in two modes"
 _REFINE_TEXT = ("The original query is as follows:", "The original question is as follows:")
 _REFINE_SYSTEM = re.compile(
-    r"Using the context below, refine the following existing answer|Instruction: Refine the existing answer using"
+    r"Using the context below, refine the following existing answer"
+    r"|Instruction: Refine the existing answer using"
 )
 _RULE = "\n------------\n"
 
