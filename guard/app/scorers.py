@@ -6,6 +6,7 @@ from functools import cache
 from guard.checks.claims import Statement
 from guard.checks.faithfulness import check_by_judge, check_locally
 from guard.checks.gate import measure_relevance
+from guard.checks.language import phrase_for
 from guard.core.findings import Check, Faithfulness, Relevance
 from guard.core.settings import Settings
 from guard.core.turn import Turn
@@ -42,6 +43,8 @@ def prepare(settings: Settings) -> None:
 
 def load_models(settings: Settings) -> None:
     for bot in settings.bots().values():
+        # Loads the language detector, where one is needed.
+        phrase_for(Turn("hello"), bot.abstain)
         if _reranks(bot):
             load_reranker(bot.gate.model)
         if _infers(bot):

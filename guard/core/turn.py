@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from guard.core.findings import Span
+
 
 @dataclass(frozen=True, slots=True)
 class Passage:
@@ -29,6 +31,8 @@ class Turn:
     small_talk: bool = False
     # It asks for the bot's last answer in other words. That answer is the last of `facts`.
     rewords: bool = False
+    # Where the reply's quotes were found, once they have been checked.
+    cited: tuple[Span, ...] = ()
 
     @property
     def evidence(self) -> tuple[str, ...]:

@@ -78,6 +78,8 @@ class Bot:
         found = examined.findings
         if not examined.statements and (found.small_talk or found.calls_tool):
             return examined
+        if found.citation and not found.citation.located:
+            turn = replace(turn, cited=tuple(filter(None, found.citation.spans)))
         work = partial(self._scorers.faithfulness, examined.answer, examined.statements, turn)
         size = turn.size + 4 * len(examined.answer)
         result = await self._measure(Check.FAITHFULNESS, self.lanes.faithfulness, size, work, live)

@@ -47,7 +47,7 @@ def test_a_prompt_without_passages_is_not_recognised(explain):
     ("body", "dialect"),
     [
         (chat(), "chat"),
-        (chat() | {"system": "Be brief."}, "messages"),
+        (chat() | {"system": "Be brief."}, "anthropic"),
         ({"input": QUESTION, "guard": {"passages": [LEAVE]}}, "responses"),
     ],
 )
