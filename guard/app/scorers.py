@@ -56,4 +56,4 @@ def _reranks(settings: Settings) -> bool:
 
 
 def _infers(settings: Settings) -> bool:
-    return settings.faithfulness.mode != "off" and settings.faithfulness.checker == "local"
+    return settings.faithfulness.mode != "off" and settings.faithfulness.checker != "judge"

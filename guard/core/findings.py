@@ -16,8 +16,10 @@ class Relevance:
     scorer: str
     # False after an early exit: the top score is at least `score`.
     exact: bool = True
-    # One for each passage; None where it was not scored.
+    # The reranker's, one for each passage; None where it was not scored.
     scores: tuple[float | None, ...] = ()
+    # Why the score may mean little: the text is in a language that the scorer cannot read.
+    note: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,3 +78,5 @@ class Findings:
     citation: Citation | None = None
     faithfulness: Faithfulness | None = None
     failed: tuple[Check, ...] = ()
+    # These are the findings on a second draft.
+    retried: bool = False

@@ -18,6 +18,10 @@ DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 # Chosen by benchmarks/gate.py.
 DEFAULT_MIN_SCORE = -6.5
+DEFAULT_READER = "deepset/roberta-base-squad2"
+# Chosen by benchmarks/gate_reader.py.
+DEFAULT_READER_MIN_SCORE = 0.2
+DEFAULT_MAX_WINDOWS = 32
 
 
 def _http_url(url: str) -> str:
@@ -61,6 +65,7 @@ JsonPath = Annotated[str, AfterValidator(_json_path)]
 Marker = Annotated[str, AfterValidator(_marker)]
 Word = BeforeValidator(_word)
 Mode = Annotated[Literal["enforce", "shadow"], Word]
+OnFailure = Annotated[Literal["abstain", "retry"], Word]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(gt=0)]
@@ -121,11 +126,38 @@ class Gate(Section):
     enabled: bool = True
     """Abstain when no passage is relevant enough."""
     model: str = DEFAULT_RERANKER
-    """Any cross-encoder, by name or folder."""
+    """Any cross-encoder, by name or folder. With `url`, the name that the server knows it by."""
     min_score: float | None = None
-    """The lowest top score that passes, in the scorer's scale. Unset: the default for the default model."""
+    """The lowest score that passes, in the scorer's scale. Unset: the default for the default models."""
+    max_windows: Count = DEFAULT_MAX_WINDOWS
+    """The most windows of text scored for one request. Past it, those closest in words are chosen."""
+    reader: bool = False
+    """Also look for the answer in the best passage, to stop near misses. The score is then from 0 to 1."""
+    reader_model: str = DEFAULT_READER
+    """An extractive question-answering model that can say "no answer", by name or folder."""
+    languages: tuple[Annotated[str, AfterValidator(_language)], ...] | None = None
+    """What the scorer can read; other text is reported. Unset: `[en]` for the default models, else all."""
+    url: Url | None = None
+    """A reranking server, in place of a local model. `/rerank` is added unless the path has it."""
+    api: Annotated[Literal["tei", "cohere"], Word] = "cohere"
+    """That server's format. `cohere` is also Jina's, vLLM's and llama.cpp's."""
+    api_key: SecretStr | None = None
+    """Best given as `GUARD_GATE__API_KEY`."""
+    timeout: Seconds = 10
+    """Seconds for one request to that server."""
     fail_open: bool = False
     """Let the request go on when this check breaks."""
+
+    @model_validator(mode="after")
+    def _reader_is_local(self) -> Self:
+        if self.reader and self.url:
+            raise ValueError("the reader combines its score with a local reranker's. Unset reader or url")
+        return self
+
+    @property
+    def threshold(self) -> float:
+        default = DEFAULT_READER_MIN_SCORE if self.reader else DEFAULT_MIN_SCORE
+        return default if self.min_score is None else self.min_score
 
 
 class Citation(Section):
@@ -142,8 +174,8 @@ class Citation(Section):
 class Faithfulness(Section):
     mode: Annotated[Literal["off", "monitor", "enforce"], Word] = "monitor"
     """`monitor` checks after replying; `enforce` checks first, and abstains."""
-    checker: Annotated[Literal["local", "judge"], Word] = "local"
-    """`local` needs no key; `judge` asks the LLM under `judge`."""
+    checker: Annotated[Literal["local", "judge", "cascade"], Word] = "local"
+    """`local` needs no key; `judge` asks the LLM under `judge`; `cascade` asks it only about doubtful claims."""
     model: str = DEFAULT_NLI
     """The local checker's NLI cross-encoder, by name or folder."""
     max_risk: Share = 0.9
@@ -159,6 +191,8 @@ class Judge(Section):
     """The judge's model name."""
     api_key: SecretStr | None = None
     """Best given as `GUARD_JUDGE__API_KEY`."""
+    temperature: float | None = 0
+    """Set it to null for a model that takes none."""
     timeout: Seconds = 20
     """Seconds for one verdict, retries included."""
 
@@ -250,6 +284,7 @@ class Profile(Section):
     models: tuple[str, ...] = ()
     """Or those that name one of these models; `*` matches anything."""
     mode: Mode = "enforce"
+    on_failure: OnFailure = "abstain"
     upstream: Upstream = Upstream()
     abstain: Abstain = Abstain()
     gate: Gate = Gate()
@@ -269,6 +304,10 @@ class Profile(Section):
 class Settings(Section):
     mode: Mode = "enforce"
     """`shadow` measures everything and changes nothing."""
+    on_failure: OnFailure = "abstain"
+    """`retry` asks the model once more, saying what was wrong with its quote or its claim."""
+    device: Annotated[Literal["cpu", "cuda"], Word] = "cpu"
+    """Where local models run: `cpu` on ONNX Runtime, `cuda` on sentence-transformers."""
     server: Server = Server()
     upstream: Upstream = Upstream()
     abstain: Abstain = Abstain()
@@ -298,8 +337,10 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _judge_is_named(self) -> Self:
-        if self.faithfulness.mode != "off" and self.faithfulness.checker == "judge" and not self.judge.model:
-            raise ValueError('faithfulness.checker is "judge", but judge.model is not set')
+        if self.faithfulness.mode != "off" and self.faithfulness.checker != "local" and not self.judge.model:
+            raise ValueError(
+                f'faithfulness.checker is "{self.faithfulness.checker}", but judge.model is not set'
+            )
         return self
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
@@ -322,7 +363,7 @@ class Settings(Section):
             Check.FAITHFULNESS: (self.faithfulness.mode == "enforce", self.faithfulness.fail_open),
         }
         return Policy(
-            min_score=DEFAULT_MIN_SCORE if self.gate.min_score is None else self.gate.min_score,
+            min_score=self.gate.threshold,
             max_risk=self.faithfulness.max_risk,
             enforced=tuple(check for check, (enforced, _) in checks.items() if enforced),
             fail_open=tuple(check for check, (_, fail_open) in checks.items() if fail_open),

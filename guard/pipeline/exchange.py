@@ -1,7 +1,6 @@
 """One guarded request, from its body to its reply. It serves every placement and dialect."""
 
-import asyncio
-import time
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -9,11 +8,12 @@ import structlog
 
 from guard.core.decide import decide
 from guard.core.decision import Decision, Outcome, Reason
-from guard.core.errors import BadRequest, CheckFailed, ExchangeError, UnreadableReply, UpstreamTimeout
+from guard.core.errors import BadRequest, CheckFailed, ExchangeError, UnreadableReply, UpstreamError
 from guard.core.findings import Findings
-from guard.core.ports import Caller, Upstream, UpstreamReply
+from guard.core.ports import Caller, Upstream
 from guard.core.record import Record
 from guard.core.text import Edit
+from guard.pipeline.asking import asking, receive
 from guard.pipeline.bot import Bot
 from guard.pipeline.examine import Examined
 from guard.pipeline.ledger import Ledger
@@ -21,9 +21,10 @@ from guard.pipeline.passing import HINT, may_be_first_step, relay_first_step
 from guard.pipeline.reading import ReplyReader, Request, abstention_text, read_call, terms_of, with_sources
 from guard.pipeline.release import Release
 from guard.pipeline.responder import Responder
-from guard.pipeline.verdict import apply, judge
+from guard.pipeline.retry import complaint
+from guard.pipeline.verdict import Verdict, apply, judge
 from guard.wire.app import AppDialect
-from guard.wire.bodies import dump, parse
+from guard.wire.bodies import parse
 from guard.wire.dialect import Call, Dialect
 from guard.wire.frames import Framing
 from guard.wire.reply import Reply
@@ -77,7 +78,7 @@ class Exchange:
             raise BadRequest(f"No passages were found in the request (prompts.unrecognised: refuse). {HINT}")
         self._record.decision = Decision(call.passes)
         first_step = may_be_first_step(call)
-        async with self._upstream.call(await self._forwarded(call), read=first_step) as response:
+        async with asking(self._bot, self._upstream, call, self._out, read=first_step) as response:
             if first_step and response.status < 300:
                 await relay_first_step(response, call, self._dialect, self._settings, self._record, self._out)
             else:
@@ -97,14 +98,9 @@ class Exchange:
         self._record.findings = await self._bot.gate(call.turn)
         return self._record.findings
 
-    async def _forwarded(self, call: Call) -> bytes | None:
-        return await self._bot.lanes.read(call.turn.size, partial(dump, call.body)) if call.changed else None
-
     async def _ask(self, call: Call, found: Findings | None) -> None:
-        body, limit = await self._forwarded(call), self._settings.limits.upstream_seconds
-        started = time.perf_counter()
-        try:
-            async with asyncio.timeout(limit) as deadline, self._upstream.call(body, read=True) as response:
+        with ExitStack() as waiting:
+            async with asking(self._bot, self._upstream, call, self._out) as response:
                 if response.status >= 300:
                     self._record.decision = Decision(Reason.UPSTREAM_ERROR)
                     return await self._out.relay(response)
@@ -113,21 +109,9 @@ class Exchange:
                 self._out.framing = reader.reply.framing
                 if found and self._releases_early(call, reader.reply):
                     self._release = Release(self._bot, call.turn, self._terms, found)
-                with self._out.kept_alive(self._settings.streaming.keep_alive_seconds):
-                    await self._receive(response, reader)
-                    deadline.reschedule(None)
-                    self._out.upstream_seconds += time.perf_counter() - started
-                    return await self._settle(call, found, reader.reply)
-        except TimeoutError:
-            self._out.upstream_seconds += time.perf_counter() - started
-            raise UpstreamTimeout(f"The upstream took over {limit:g} s.", limit="upstream_seconds") from None
-
-    async def _receive(self, response: UpstreamReply, reader: ReplyReader) -> None:
-        async for chunk in response.body:
-            await self._bot.lanes.read(len(chunk) // 8, partial(reader.feed, chunk))
-            if self._release and (checked := await self._release.advance(reader.reply)):
-                await self._out.write(checked)
-        await self._bot.lanes.read(reader.size // 32, reader.reply.close)
+                waiting.enter_context(self._out.kept_alive(self._settings.streaming.keep_alive_seconds))
+                await receive(self._bot, response, reader, self._release, self._out)
+            return await self._settle(call, found, reader.reply)
 
     def _releases_early(self, call: Call, reply: Reply) -> bool:
         """An app's sources and an API's own citations may come last; a part of JSON is of no use."""
@@ -140,8 +124,13 @@ class Exchange:
             self._record.decision = Decision(Reason.UPSTREAM_ERROR)
             return await self._out.finish(reply.framing, reply.error.encode(reply.framing))
         turn = self._record.turn = with_sources(call.turn, reply)
-        drafts = reply.drafts(structured=call.structured)
-        verdict = await judge(self._bot, drafts, turn, self._terms, found or await self._bot.gate(turn))
+        found = found or await self._bot.gate(turn)
+        verdict = await judge(self._bot, reply.drafts(structured=call.structured), turn, self._terms, found)
+        if not verdict.good and self._may_retry(call):
+            reply, verdict = await self._retry(call, replace(found, retried=True), verdict) or (
+                reply,
+                verdict,
+            )
         self._record.draft, self._record.answer = verdict.shown.draft, verdict.shown.answer
         if not verdict.good:
             return await self._refuse(verdict.shown.findings, reply)
@@ -151,6 +140,33 @@ class Exchange:
         )
         self._decide(verdict.shown.findings)
         return await self._out.finish(reply.framing, reply.flush())
+
+    def _may_retry(self, call: Call) -> bool:
+        """An app would keep both turns in its history, and text that has left cannot be replaced."""
+        begun = call.prefilled or (self._release and self._release.end)
+        return self._settings.on_failure == "retry" and self._dialect.is_model and not begun
+
+    async def _retry(self, call: Call, found: Findings, first: Verdict) -> tuple[Reply, Verdict] | None:
+        """None leaves the first draft's verdict standing."""
+        bot, faults = self._bot, first.shown.findings
+        text = complaint(decide(faults, bot.policy).reason, faults, self._terms.phrase)
+        if not text:
+            return None
+        self._dialect.follow_up(call.body, first.shown.draft, text)
+        call.changed = True
+        with suppress(UpstreamError):
+            async with asking(bot, self._upstream, call, self._out) as response:
+                reader = ReplyReader(response.headers, call, self._dialect, self._settings)
+                await receive(bot, response, reader, None, self._out)
+            reply = reader.reply
+            if response.status < 300 and not reply.error and reply.framing is self._out.framing:
+                verdict = await judge(
+                    bot, reply.drafts(structured=call.structured), call.turn, self._terms, found
+                )
+                bot.metrics.retry("recovered" if verdict.good else "failed", bot.name)
+                return reply, verdict
+        bot.metrics.retry("error", bot.name)
+        return None
 
     def _decide(self, found: Findings) -> Decision:
         self._record.findings, self._record.decision = found, decide(found, self._bot.policy)

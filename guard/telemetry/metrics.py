@@ -16,6 +16,7 @@ _REQUESTS = Counter(
     "guard_requests", "Requests, each counted once.", ["decision", "reason", "mode", "profile"]
 )
 _VERDICTS = Counter("guard_faithfulness_checks", "Faithfulness checks, by result.", ["result", "profile"])
+_RETRIES = Counter("guard_retries", "Second calls to the model, by result.", ["result", "profile"])
 _FAULTS = Counter("guard_faults", "Faults of the guard itself.", ["kind"])
 _LIMITS = Counter("guard_limit_hits", "Times that a limit was reached.", ["limit"])
 _GATE = Histogram(
@@ -48,6 +49,8 @@ class Metrics:
                 _counter(_REQUESTS, outcome.value, reason.value if reason else "", mode, profile)
         for result in ("faithful", "unfaithful", "error", "skipped"):
             _counter(_VERDICTS, result, profile)
+        for result in ("recovered", "failed", "error"):
+            _counter(_RETRIES, result, profile)
         for kind in ("log_write", "log_dropped", "worker_restart"):
             _counter(_FAULTS, kind)
         _histogram(_GATE, profile)
@@ -66,6 +69,9 @@ class Metrics:
 
     def faithfulness(self, result: str, profile: str) -> None:
         _counter(_VERDICTS, result, profile).inc()
+
+    def retry(self, result: str, profile: str) -> None:
+        _counter(_RETRIES, result, profile).inc()
 
     def duration(self, check: str, seconds: float) -> None:
         _histogram(_DURATION, check).observe(seconds)

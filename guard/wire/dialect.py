@@ -49,6 +49,10 @@ class Dialect(ABC):
         """Add `text` to the system prompt."""
         raise NotImplementedError
 
+    def follow_up(self, body: Json, draft: str, text: str) -> None:
+        """Add the model's `draft`, and `text` in reply to it, to the conversation."""
+        body["messages"] += [{"role": "assistant", "content": draft}, {"role": "user", "content": text}]
+
     @abstractmethod
     def reply(self, framing: Framing) -> Reply: ...
 

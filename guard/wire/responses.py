@@ -49,6 +49,12 @@ class Responses(ModelDialect):
     def instruct(self, body: Json, text: str) -> None:
         body["instructions"] = appended(body.get("instructions"), text, "input_text")
 
+    def follow_up(self, body: Json, draft: str, text: str) -> None:
+        said = (
+            [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
+        )
+        body["input"] = [*said, {"role": "assistant", "content": draft}, {"role": "user", "content": text}]
+
     def reply(self, framing: Framing) -> Reply:
         return ResponsesReply(framing)
 
