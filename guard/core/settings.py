@@ -175,7 +175,7 @@ class Faithfulness(Section):
     mode: Annotated[Literal["off", "monitor", "enforce"], Word] = "monitor"
     """`monitor` checks after replying; `enforce` checks first, and abstains."""
     checker: Annotated[Literal["local", "judge", "cascade"], Word] = "local"
-    """`local` needs no key; `judge` asks the LLM under `judge`; `cascade` asks it only about doubtful claims."""
+    """`local` needs no key; `judge` asks an LLM; `cascade` asks it only about doubtful claims."""
     model: str = DEFAULT_NLI
     """The local checker's NLI cross-encoder, by name or folder."""
     max_risk: Share = 0.9

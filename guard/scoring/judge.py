@@ -9,10 +9,10 @@ from guard.core import settings
 from guard.scoring.llm import Llm
 
 _INSTRUCTION = (
-    "You check an answer against its sources. You are given a question, passages and numbered claims. A claim "
-    "is supported only if the passages state it or it follows directly from them. What you know yourself "
-    "does not count, and the question only shows what the claims refer to. Reply in JSON, with one verdict "
-    'for each claim, in order: {"verdicts": [{"claim": <its number>, "supported": <true or false>}]}.'
+    "You check an answer against its sources. You are given a question, passages and numbered claims. A "
+    "claim is supported only if the passages state it or it follows directly from them. What you know "
+    "yourself does not count, and the question only shows what the claims refer to. Reply in JSON, with one "
+    'verdict for each claim, in order: {"verdicts": [{"claim": <its number>, "supported": <true or false>}]}.'
 )
 
 

@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from langchain_classic.chains import create_retrieval_chain
 from langchain_classic.chains.combine_documents import create_stuff_documents_chain
 from langchain_community.retrievers import BM25Retriever
+from langchain_core.documents import Document
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.prompts import ChatPromptTemplate
 from langserve import RemoteRunnable, add_routes
@@ -19,12 +20,17 @@ class Question(BaseModel):
     input: str
 
 
+class Answer(BaseModel):
+    answer: str
+    context: list[Document]
+
+
 def serve(passage, answer):
     prompt = ChatPromptTemplate.from_template("{context}\n{input}")
     writer = create_stuff_documents_chain(FakeListChatModel(responses=[answer]), prompt)
     chain = create_retrieval_chain(BM25Retriever.from_texts([passage]), writer)
     app = FastAPI()
-    add_routes(app, chain.with_types(input_type=Question), path="/rag")
+    add_routes(app, chain.with_types(input_type=Question, output_type=Answer), path="/rag")
     listener = socket.create_server(("127.0.0.1", 0))
     print(listener.getsockname()[1], flush=True)
     uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
