@@ -1,0 +1,1 @@
+"""The steps of the local faithfulness check: sources, premises, signals and the fitted risk."""

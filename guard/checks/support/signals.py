@@ -1,0 +1,1 @@
+"""What words alone show about a claim and the sentences chosen for it."""
