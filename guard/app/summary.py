@@ -1,7 +1,8 @@
 """What a guard with these settings enforces and what it only monitors, for its first lines of output."""
 
 from guard.core.findings import Check
-from guard.core.settings import DEFAULT_RERANKER, Settings
+from guard.core.settings import DEFAULT_READER, DEFAULT_RERANKER, Settings
+from guard.scoring.remote import remote_name
 
 
 def summary(settings: Settings) -> str:
@@ -14,7 +15,8 @@ def _one(settings: Settings) -> str:
     gate, faithfulness = settings.gate, settings.faithfulness
     asks = settings.upstream.kind == "model" and settings.citation.source == "model" and not shadow
     checker = settings.judge.model if faithfulness.checker == "judge" else faithfulness.model
-    scorer = "the app's scores" if settings.app.scores else gate.model
+    local = f"{gate.model} + {gate.reader_model}" if gate.reader else gate.model
+    scorer = "the app's scores" if settings.app.scores else remote_name(gate) if gate.url else local
     checks = {
         Check.GATE: (gate.enabled, f"{scorer}, min_score {policy.min_score:g}"),
         Check.CITATION: (
@@ -33,9 +35,22 @@ def _one(settings: Settings) -> str:
 
 def warnings(settings: Settings) -> list[str]:
     gate, found = settings.gate, []
-    if gate.enabled and gate.min_score is None and (gate.model != DEFAULT_RERANKER or settings.app.scores):
+    gives_shares = not settings.app.scores and (gate.reader or (gate.url and gate.api == "tei"))
+    own_scale = settings.app.scores or gate.url or gate.model != DEFAULT_RERANKER
+    if gate.enabled and gate.min_score is None and gate.reader:
+        if own_scale or gate.reader_model != DEFAULT_READER:
+            found.append(
+                f"gate.min_score is unset, and its default was chosen for {DEFAULT_RERANKER} with "
+                f"{DEFAULT_READER}. Set one for your scorer; `guard tune` finds it."
+            )
+    elif gate.enabled and gate.min_score is None and own_scale:
         found.append(
             f"gate.min_score is unset, and its default was chosen for {DEFAULT_RERANKER}. On a scale of "
             "0 to 1 it never closes the gate. Set one in your scorer's scale."
+        )
+    elif gate.enabled and gives_shares and not 0 < gate.threshold <= 1:
+        found.append(
+            f"gate.min_score is {gate.threshold:g}, and this scorer's scale is 0 to 1, so the gate never "
+            f"{'closes' if gate.threshold <= 0 else 'opens'}. Set one in that scale."
         )
     return found

@@ -4,11 +4,15 @@
 # ruff: noqa: E501
 
 import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from guard.checks.queries import queries
-from guard.checks.windows import windows
+from guard.checks.shortlist import Window, shortlist
 from guard.core.findings import Relevance
+from guard.core.pacing import checkpoint
 from guard.core.ports import Reranker
+from guard.core.settings import DEFAULT_MAX_WINDOWS
 from guard.core.text import sentences
 from guard.core.turn import Turn
 
@@ -33,17 +37,59 @@ _DATE = re.compile(r"\W*(?:today|(?:the )?current (?:date|time))", re.I)
 _NAME = re.compile(r"(?<=\s)[A-Z][a-z]\w+")
 
 
-def measure_relevance(turn: Turn, reranker: Reranker) -> Relevance:
-    """The turn must have a passage or a stated fact."""
-    asked = queries(turn)
+class Pair(NamedTuple):
+    wording: str
+    window: Window
 
-    def best(text: str, wordings: list[str]) -> float:
-        return max(score for query in wordings for score in reranker.score(query, list(windows(text))))
 
-    scores = tuple(best(passage.text, asked) for passage in turn.passages)
-    stated = stated_facts(turn)
+def measure_relevance(
+    turn: Turn,
+    reranker: Reranker,
+    enough: float | None = None,
+    max_windows: int = DEFAULT_MAX_WINDOWS,
+    batched: bool = False,
+) -> Relevance:
+    """The turn must have a passage or a stated fact.
+
+    The pairs never depend on `enough`, so stopping at it gives a lower bound, and the same verdict.
+    """
+    pairs, scored = pairs_to_score(turn, max_windows), {}
+    for pair, score in score_pairs(pairs, reranker, batched):
+        scored[pair] = score
+        if enough is not None and score >= enough and not batched:
+            break
+    return Relevance(max(scored.values()), reranker.name, len(scored) == len(pairs), by_passage(turn, scored))
+
+
+def pairs_to_score(turn: Turn, max_windows: int) -> list[Pair]:
+    """The likeliest first. A follow-up has several wordings, and gets at most twice `max_windows` pairs."""
+    asked, stated = queries(turn), stated_facts(turn)
     unnamed = _without_names(asked, turn) if stated else []
-    return Relevance(max([*scores, *(best(text, unnamed) for text in stated)]), reranker.name, scores=scores)
+    texts = [*(passage.text for passage in turn.passages), *stated]
+    pairs = (
+        Pair(wording, window)
+        for window in shortlist(asked, texts, max_windows)
+        # The fullest wording is the likeliest to pass.
+        for wording in reversed(asked if window.source < len(turn.passages) else unnamed)
+    )
+    return list(dict.fromkeys(pairs))[: 2 * max_windows]
+
+
+def score_pairs(pairs: Sequence[Pair], reranker: Reranker, batched: bool) -> Iterator[tuple[Pair, float]]:
+    """A server or a GPU takes a wording's windows at once; a CPU gains nothing by that."""
+    batches: dict[object, list[Pair]] = {}
+    for pair in pairs:
+        batches.setdefault(pair.wording if batched else pair, []).append(pair)
+    for batch in batches.values():
+        checkpoint()
+        scores = reranker.score(batch[0].wording, [pair.window.text for pair in batch])
+        yield from zip(batch, scores, strict=True)
+
+
+def by_passage(turn: Turn, scored: dict[Pair, float]) -> tuple[float | None, ...]:
+    # Later keys win, so each source keeps its best.
+    best = {pair.window.source: scored[pair] for pair in sorted(scored, key=scored.__getitem__)}
+    return tuple(best.get(source) for source in range(len(turn.passages)))
 
 
 def stated_facts(turn: Turn) -> list[str]:

@@ -1,18 +1,28 @@
-"""Chooses the abstention phrase in the language of the question."""
+"""Tells languages apart: for the abstention phrase, and for text that a scorer cannot read."""
 
+import re
+from collections.abc import Collection
 from copy import copy
 from functools import cache
 from typing import TYPE_CHECKING
 
+from guard.core.languages import LANGUAGES
 from guard.core.settings import Abstain
-from guard.core.text import well_formed
+from guard.core.text import UNSPACED, well_formed
 from guard.core.turn import Turn
 
 if TYPE_CHECKING:
     from py3langid.langid import LanguageIdentifier
 
 _SURE = 0.7
+_UNLIKELY = 0.001
 _SAMPLE_CHARS = 300
+# A few words, or a name or code, can look like any language.
+_ENOUGH_LETTERS = 15
+_LETTER = re.compile(r"[^\W\d_]")
+_SYLLABLE = re.compile(f"[{UNSPACED}\uac00-\ud7af]")
+# Words that other languages do not use.
+_ENGLISH = re.compile(r"\b(?:the|and|what|how|who|when|where|which|why|does|you|your|with|this|that)\b", re.I)
 
 
 def phrase_for(turn: Turn, abstain: Abstain) -> str:
@@ -25,6 +35,19 @@ def phrase_for(turn: Turn, abstain: Abstain) -> str:
         if confidence >= _SURE:
             return abstain.phrases.get(language, abstain.phrase)
     return abstain.phrase
+
+
+def foreign_language(text: str, known: Collection[str]) -> str | None:
+    """The code of the text's language, if it is clearly none of those `known`."""
+    sample = well_formed(text[:_SAMPLE_CHARS])
+    if len(_LETTER.findall(sample)) + 3 * len(_SYLLABLE.findall(sample)) < _ENOUGH_LETTERS:
+        return None
+    # Most requests end here, without the detector's time.
+    if "en" in known and 15 * len(_ENGLISH.findall(sample)) >= max(len(sample.split()), len(sample) / 8):
+        return None
+    ranked = _model().rank(sample)
+    familiar = sum(share for language, share in ranked if language in known)
+    return str(ranked[0][0]) if ranked[0][0] in LANGUAGES and familiar < _UNLIKELY else None
 
 
 def differ_in_language(first: str, second: str) -> bool:

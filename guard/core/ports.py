@@ -16,6 +16,13 @@ class Reranker(Protocol):
     def score(self, question: str, texts: Sequence[str]) -> list[float]: ...
 
 
+class Reader(Protocol):
+    name: str
+
+    def margin(self, question: str, text: str) -> float:
+        """How far the best answer in `text` outscores "no answer", in logits."""
+
+
 class Inference(NamedTuple):
     """Probabilities that a premise entails, and contradicts, a hypothesis."""
 

@@ -17,6 +17,7 @@ from guard.core.settings import Settings
 from guard.core.turn import Draft, Turn
 from guard.pipeline.examine import Examined, Terms, examine
 from guard.pipeline.lanes import BULK_CHARS, Lane, Lanes
+from guard.pipeline.scale import GateWatch
 from guard.telemetry.metrics import Metrics
 
 log = structlog.get_logger()
@@ -41,6 +42,7 @@ class Bot:
         self.name, self.settings, self.policy = name, settings, settings.policy
         self.lanes, self.metrics = lanes, metrics
         self._scorers = scorers
+        self._watch = GateWatch(name, self.policy.min_score)
 
     async def gate(self, turn: Turn, *, exact: bool = False, live: bool = True) -> Findings:
         if not self.settings.gate.enabled or turn.small_talk or not turn.gated:
@@ -50,11 +52,15 @@ class Bot:
         # Without a threshold of the user's own, there is no telling what another scale's scores mean.
         trusted = self.settings.gate.min_score is not None or self.settings.app.scores
         if trusted and turn.passages and (given := given_relevance(turn)):
+            self._watch.see(given)
             return Findings(relevance=given)
         work = partial(self._scorers.relevance, turn, None if exact else self.policy.min_score)
         relevance = await self._measure(Check.GATE, self.lanes.gate, turn.size, work, live)
         if relevance is None:
             return Findings(failed=(Check.GATE,))
+        self._watch.see(relevance)
+        if relevance.note:
+            self.metrics.fault("gate_language")
         # Retrieval found nothing, and the system prompt's own facts are no help either.
         return Findings(not turn.passages and relevance.score < self.policy.min_score, relevance)
 

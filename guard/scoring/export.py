@@ -6,17 +6,32 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+# In place of class labels, for a model that points at the answer's first and last tokens.
+SPAN_LABELS = ["answer start", "answer end"]
 
-def export(source: str, target: Path) -> None:
+
+def pretrained(source: str) -> tuple[Any, list[str]]:
+    """The model in torch, and what its outputs mean."""
     import torch
-    from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+    from transformers import AutoConfig, AutoModelForQuestionAnswering, AutoModelForSequenceClassification
 
     config = AutoConfig.from_pretrained(source)
-    model, loading = AutoModelForSequenceClassification.from_pretrained(
+    reads = any(name.endswith("ForQuestionAnswering") for name in config.architectures or ())
+    kind = AutoModelForQuestionAnswering if reads else AutoModelForSequenceClassification
+    model, loading = kind.from_pretrained(
         source, dtype=torch.float32, attn_implementation="eager", output_loading_info=True
     )
     if loading["missing_keys"]:
         raise ValueError("it has no trained scoring head, so it is not a cross-encoder")
+    return model, SPAN_LABELS if reads else [config.id2label[index] for index in range(config.num_labels)]
+
+
+def export(source: str, target: Path) -> None:
+    import torch
+    from transformers import AutoTokenizer
+
+    model, labels = pretrained(source)
+    config = model.config
     tokenizer = AutoTokenizer.from_pretrained(source)
     sample = tokenizer("A question?", "A passage that answers it.", return_tensors="pt")
     names = [name for name in ("input_ids", "token_type_ids") if name in sample]
@@ -27,7 +42,10 @@ def export(source: str, target: Path) -> None:
             self.model = model
 
         def forward(self, *inputs: Any) -> Any:
-            return self.model(**dict(zip(names, inputs, strict=True))).logits
+            output = self.model(**dict(zip(names, inputs, strict=True)))
+            if labels == SPAN_LABELS:
+                return torch.stack([output.start_logits, output.end_logits], dim=1)
+            return output.logits
 
     full = target / "fp32" / "model.onnx"
     full.parent.mkdir()
@@ -47,7 +65,6 @@ def export(source: str, target: Path) -> None:
         file.unlink()
     full.parent.rmdir()
     tokenizer.backend_tokenizer.save(str(target / "tokenizer.json"))
-    labels = [config.id2label[index] for index in range(config.num_labels)]
     facts = {"labels": labels, "max_tokens": min(tokenizer.model_max_length, 512)}
     (target / "model.json").write_text(json.dumps(facts))
 

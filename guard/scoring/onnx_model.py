@@ -1,11 +1,12 @@
 """Runs an exported model on the CPU, without torch."""
 
 import json
+from collections.abc import Sequence
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from guard.core.text import well_formed
 from guard.scoring.hub import exported
@@ -33,7 +34,17 @@ class OnnxModel:
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def logits(self, first: str, second: str) -> NDArray[np.float32]:
-        encoding = self._tokenizer.encode(well_formed(first), well_formed(second))
+        return self._run(self._tokenizer.encode(well_formed(first), well_formed(second)))
+
+    def batch(self, first: str, seconds: Sequence[str]) -> list[NDArray[np.float32]]:
+        return [self.logits(first, second) for second in seconds]
+
+    def spans(self, question: str, text: str) -> tuple[NDArray[np.float32], list[int | None]]:
+        """A reader's start and end logits, and which of the two texts each token came from."""
+        encoding = self._tokenizer.encode(well_formed(question), well_formed(text))
+        return self._run(encoding), encoding.sequence_ids
+
+    def _run(self, encoding: Encoding) -> NDArray[np.float32]:
         given = {"input_ids": encoding.ids, "token_type_ids": encoding.type_ids}
         feed = {name: np.array([given[name]], dtype=np.int64) for name in self._inputs}
         result: NDArray[np.float32] = self._session.run(None, feed)[0][0]
