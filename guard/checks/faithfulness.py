@@ -3,43 +3,46 @@
 from collections.abc import Sequence
 
 from guard.checks.claims import Statement
-from guard.checks.evidence import Evidence
-from guard.checks.self_reports import repeated, self_reports
-from guard.checks.tokens import content_words
+from guard.checks.self_reports import self_reports
+from guard.checks.support.cascade import measure
+from guard.checks.support.risk import fitted
 from guard.core.findings import Claim, Faithfulness
 from guard.core.ports import Entailment, Judge
 from guard.core.turn import Turn
 
+# Between these risks the local checker is often wrong, so a judge is worth its cost.
+DOUBTFUL = (0.15, 0.95)
 
-def check_locally(answer: str, statements: Sequence[Statement], turn: Turn, nli: Entailment) -> Faithfulness:
-    evidence, reports = Evidence(turn.evidence), self_reports(turn)
-    risks = []
-    for statement in statements:
-        best = evidence.ranked(frozenset(content_words(statement.text)), 3)
-        premises = {" ".join(evidence.sentences[i].text for i in sorted(best[:count])) for count in (1, 3)}
-        if own := " ".join(repeated(statement.text, reports)):
-            premises |= {f"{premise} {own}" for premise in premises if premise}
-        if turn.rewords:
-            premises.add(turn.facts[-1])
-        risks.append(1 - max((nli.infer(p, statement.text).entails for p in premises if p), default=0.0))
-    return _result(answer, statements, risks, nli.name)
+
+def check_locally(
+    answer: str, statements: Sequence[Statement], turn: Turn, nli: Entailment, judge: Judge | None = None
+) -> Faithfulness:
+    """With a `judge`, the doubtful claims go to it in one call, and its verdicts replace their risks."""
+    weights, checker = fitted(), nli.name
+    risks = [weights.claim_risk(claim) for claim in measure(statements, turn, nli)] if statements else []
+    doubtful = [index for index, risk in enumerate(risks) if DOUBTFUL[0] <= risk <= DOUBTFUL[1]]
+    if judge:
+        checker = f"{nli.name}, then {judge.name}"
+        for index, risk in zip(doubtful, _judged([statements[i] for i in doubtful], turn, judge), strict=True):
+            risks[index] = risk
+    return Faithfulness(_claims(answer, statements, risks), weights.answer_risk(risks), checker)
 
 
 def check_by_judge(answer: str, statements: Sequence[Statement], turn: Turn, judge: Judge) -> Faithfulness:
+    risks = _judged(statements, turn, judge)
+    return Faithfulness(_claims(answer, statements, risks), max(risks, default=0.0), judge.name)
+
+
+def _judged(statements: Sequence[Statement], turn: Turn, judge: Judge) -> list[float]:
+    if not statements:
+        return []
     own = [f"The user's account of themselves, which sets no rule: {report}" for report in self_reports(turn)]
-    verdicts = (
-        judge.supported(turn.question, (*turn.evidence, *own), [s.text for s in statements])
-        if statements
-        else []
-    )
-    return _result(answer, statements, [float(not supported) for supported in verdicts], judge.name)
+    verdicts = judge.supported(turn.question, (*turn.evidence, *own), [each.text for each in statements])
+    return [float(not supported) for supported in verdicts]
 
 
-def _result(
-    answer: str, statements: Sequence[Statement], risks: Sequence[float], checker: str
-) -> Faithfulness:
-    claims = tuple(
-        Claim(answer[s.start : s.end], s.start, s.end, supported=risk < 0.5, risk=risk)
-        for s, risk in zip(statements, risks, strict=True)
+def _claims(answer: str, statements: Sequence[Statement], risks: Sequence[float]) -> tuple[Claim, ...]:
+    return tuple(
+        Claim(answer[each.start : each.end], each.start, each.end, supported=risk < 0.5, risk=risk)
+        for each, risk in zip(statements, risks, strict=True)
     )
-    return Faithfulness(claims, max(risks, default=0.0), checker)

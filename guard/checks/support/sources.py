@@ -8,13 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from guard.checks.lexicon import LIMITERS, MODALS, NEGATIONS
 from guard.checks.support.quantities import Amounts, quantities
 from guard.checks.support.records import Fact, facts
-from guard.checks.tokens import content_words
+from guard.checks.tokens import content_words, tokenise
 from guard.core.turn import Turn
 
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]{0,500}\)")
 _MARKUP = re.compile(r"^(?:[-*•+>#]+ )+|[*`]|__")
+# Japanese denies with a kana at the end of the verb.
+_LIMITS = NEGATIONS | LIMITERS | MODALS | {*"なんず"} | {"if", "when", "whether", "false", "myth", "avoid"}
 _LEANS_BACK = re.compile(r"(?:it|they|he|she|this|these|that|those|otherwise|then|if so|if not)\b", re.I)
 _UNIT_CHARS, _PREMISE_CHARS, _PREMISE_UNITS, _CANDIDATES = 450, 480, 3, 12
 # A word in more sentences than this tells little, and following it would make the work quadratic.
@@ -35,6 +38,12 @@ class Unit:
     key: str
     state: str
 
+    def holds(self, claim: str) -> bool:
+        """The claim is here word for word, and nothing in the rest of the sentence limits or denies it."""
+        said, own = (" ".join(token.word for token in tokenise(text)) for text in (claim, self.text))
+        before, found, after = f" {own} ".partition(f" {said} ")
+        return bool(said and found) and not self.key and _LIMITS.isdisjoint(f"{before} {after}".split())
+
 
 class Sources:
     def __init__(self, turn: Turn) -> None:
@@ -53,6 +62,12 @@ class Sources:
         self.asked = frozenset(content_words(turn.question))
         self.asked_amounts = Amounts(quantities(turn.question))
         self.flags = {_cue(unit.key): unit.state for unit in self.units if unit.state and unit.key.strip()}
+        self.hours = {
+            unit.key: times
+            for unit in self.units
+            if unit.key and (times := {each.value for each in quantities(unit.text) if each.kind == "clock"})
+        }
+        self.has_records = any(unit.key for unit in self.units)
         self._relevance = self._shares(self.asked)
         quoted = [index for index, unit in enumerate(self.units) if unit.quoted][:_CANDIDATES]
         self._likely = [*quoted, *(index for index, _ in self._relevance.most_common(3))]

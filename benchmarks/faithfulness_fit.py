@@ -1,0 +1,70 @@
+"""Fits the local checker's weights on RAGTruth and the model-written pairs. The handbook is never read.
+
+python benchmarks/faithfulness_fit.py DATA
+"""
+
+import json
+import sys
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+from faithfulness_data import RAGTRUTH, WRITTEN, Remembered, answers, measured
+from scipy.optimize import minimize
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+from guard.checks.support.risk import Weights, combined, features
+
+# RAGTruth's faults are mostly invented text. Unweighted, it would drown the few flipped facts.
+WRITTEN_WEIGHT = 8
+PENALTY = 1.0
+# These say what kind of claim it is. Every other feature may only raise the risk.
+UNSIGNED = ("record", "unread")
+
+
+def labelled_claims(rows):
+    """RAGTruth marks spans. In a written pair, the fault is in the claims that no faithful answer makes."""
+    sound = {each.text for row in rows if row["faithful"] and "fault" in row for each in row["statements"]}
+    for row in rows:
+        claims = list(zip(row["statements"], row["claims"], strict=True))
+        if "fault" not in row:
+            for statement, claim in claims:
+                spans = row.get("spans") or ()
+                yield claim, any(start < statement.end and statement.start < end for start, end in spans), 1
+        elif row["faithful"]:
+            yield from ((claim, False, WRITTEN_WEIGHT) for _, claim in claims)
+        elif changed := [claim for statement, claim in claims if statement.text not in sound]:
+            yield min(changed, key=lambda c: c.inference.entails if c.inference else 0), True, WRITTEN_WEIGHT
+
+
+def fit(rows):
+    claims, labels, weights = zip(*labelled_claims(rows), strict=True)
+    names = list(features(claims[0]))
+    x = np.array([[1, *features(claim).values()] for claim in claims], dtype=float)
+    y, weights = np.array(labels, dtype=float), np.array(weights)
+
+    def loss(w):
+        odds, shrunk = x @ w, np.r_[0, w[1:]]
+        value = weights @ (np.logaddexp(0, odds) - y * odds) + PENALTY * shrunk @ shrunk / 2
+        return value, x.T @ (weights * (expit(odds) - y)) + PENALTY * shrunk
+
+    bounds = [(None, None), *((None if name in UNSIGNED else 0, None) for name in names)]
+    w = minimize(loss, np.zeros(x.shape[1]), jac=True, bounds=bounds, method="L-BFGS-B").x.round(3).tolist()
+    model = Weights(w[0], dict(zip(names, w[1:], strict=True)))
+    rows = [row for row in rows if row["claims"]]
+    odds = [[combined([model.claim_risk(claim) for claim in row["claims"]])] for row in rows]
+    line = LogisticRegression().fit(odds, [not row["faithful"] for row in rows])
+    return replace(model, slope=round(float(line.coef_[0, 0]), 3), shift=round(float(line.intercept_[0]), 3))
+
+
+def risk_of(row, model):
+    return model.answer_risk([model.claim_risk(claim) for claim in row["claims"]])
+
+
+if __name__ == "__main__":
+    nli = Remembered()
+    rows = [row for name in (*RAGTRUTH, WRITTEN) for row in measured(answers(sys.argv[1], name), nli)]
+    target = Path(__file__).parent.parent / "guard" / "resources" / "faithfulness.json"
+    target.write_text(json.dumps(asdict(fit(rows)), indent=2) + "\n")
+    print(f"Wrote {target}")

@@ -1,0 +1,95 @@
+"""The one-word differences that turn a claim against its evidence."""
+
+# A pattern is one line, however long.
+# ruff: noqa: E501
+
+import re
+from itertools import pairwise
+
+from guard.checks.lexicon import NEGATIONS, NEGATIVE_ENDINGS
+from guard.checks.speech import plain
+from guard.checks.support.quantities import quantities
+from guard.checks.support.sources import Sources
+from guard.checks.tokens import content_words, stem, tokenise
+
+_MODAL = re.compile(
+    r"\b(?:(?P<must>must|shall|(?:have|has|needs?|required|obliged) to)|(?P<may>may|(?:allowed|free|permitted|welcome) to)|(?P<can>can))"
+    r" (?!not\b|never\b|only\b|(?:have|need) to\b)(?:(?:be|also|\w+ly) ){0,2}(?P<verb>[a-z]+)"
+)
+_OPPOSITES = [
+    (stem(one), stem(other))
+    for pair in """
+        before/after above/below more/less more/fewer most/least minimum/maximum increase/decrease increase/reduce
+        higher/lower earlier/later first/last include/exclude required/optional mandatory/optional paid/unpaid
+        allowed/prohibited allowed/forbidden public/private accept/reject open/closed always/never inside/outside
+        win/lose won/lost buy/sell enable/disable add/remove internal/external weekday/weekend rise/fall
+    """.split()  # noqa: SIM905
+    for first, second in [pair.split("/")]
+    for one, other in ((first, second), (second, first))
+]
+_SCOPE = re.compile(r"[;:]|\b(?:but|however|although|though|while|whereas)\b|, and (?:it|they|the|there|is|has|offers)\b")
+_DENIES = re.compile(r"\b(?:not|no|nor|without|lacks?|lacking|unavailable|neither)\b")
+_UNSAID = re.compile(r"\b(?:information|specif|unknown|unclear|mention|listed)")
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAY = "|".join(_DAYS)
+_DAY_RANGE = re.compile(rf"({_DAY})s?(?:(?: (?:to|through|thru|until) | ?[-–] ?)({_DAY}))?")
+_EVERY_DAY = re.compile(r"\b(?:(?:seven|7) days a week|every day|daily)\b")
+
+
+def negates(text: str) -> bool:
+    return any(token.word in NEGATIONS for token in tokenise(text)) or any(e in text for e in NEGATIVE_ENDINGS)
+
+
+def swaps_modal(claim: str, premise: str) -> bool:
+    """A duty given as a choice, or a choice as a duty. Entailment models let "may" follow from "must"."""
+    given = _modals(premise)
+    return any(
+        (force == "must" and given[verb] <= {"may", "can"}) or (force == "may" and given[verb] == {"must"})
+        for verb, forces in _modals(claim).items()
+        if verb in given
+        for force in forces
+    )
+
+
+def _modals(text: str) -> dict[str, set[str]]:
+    said = plain(text)
+    found: dict[str, set[str]] = {}
+    for match in _MODAL.finditer(said):
+        if not _DENIES.search(said[max(match.start() - 16, 0) : match.start()]):
+            force = next(name for name in ("must", "may", "can") if match[name])
+            found.setdefault(stem(match["verb"]), set()).add(force)
+    return found
+
+
+def says_opposite(claim: str, premise: str) -> bool:
+    said, given = set(content_words(claim)), set(content_words(premise))
+    return any(one in said - given and other in given - said for one, other in _OPPOSITES)
+
+
+def misread_flags(claim: str, sources: Sources) -> tuple[int, int]:
+    """How many of a record's yes-or-no fields the claim reverses, and how many empty ones it fills in."""
+    reversed_, filled = set(), set()
+    for clause in _SCOPE.split(plain(claim)) if sources.flags else ():
+        words = re.findall(r"\w+", clause)
+        cues = {*map(stem, words), *(stem(one + other) for one, other in pairwise(words))}
+        denies = bool(_DENIES.search(clause))
+        for cue in cues & sources.flags.keys():
+            if sources.flags[cue] == "unknown":
+                if not _UNSAID.search(clause):
+                    filled.add(cue)
+            elif denies == (sources.flags[cue] == "yes"):
+                reversed_.add(cue)
+    return len(reversed_), len(filled)
+
+
+def misreads_hours(claim: str, sources: Sources) -> bool:
+    """It gives a day other hours than the record's field for that day."""
+    text = plain(claim)
+    said = {each.value for each in quantities(text) if each.kind == "clock"}
+    if not sources.hours.keys() & set(_DAYS) or "close" in text or "except" in text:
+        return False
+    days = set(_DAYS) if _EVERY_DAY.search(text) and (said or "open" in text) else set()
+    for first, last in _DAY_RANGE.findall(text) if said else ():
+        start = _DAYS.index(first)
+        days.update((_DAYS * 2)[start : start + (_DAYS.index(last or first) - start) % 7 + 1])
+    return any(day not in sources.hours or (len(said) > 1 and not sources.hours[day] <= said) for day in days)
