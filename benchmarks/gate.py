@@ -36,7 +36,7 @@ SETS = ("handbook_golden", "gate_mtrag_followups", "gate_clapnq", "gate_squad2",
 
 
 class CachedReranker:
-    """Keyed by scorer, query and text, so that a change to any of them is scored afresh."""
+    """Kept on disk. Keyed by scorer, query and text, so that a change to any of them is scored afresh."""
 
     def __init__(self, reranker: Reranker, cache: Path) -> None:
         self.name = reranker.name

@@ -20,12 +20,13 @@ def relevance_of(settings: Settings, turn: Turn, enough: float | None) -> Releva
     gate, reranker = settings.gate, _reranker(settings)
     batched = bool(gate.url) or settings.device != "cpu"
     note = _language_note(gate, turn)
+    # An early exit is measured again for the log, and its note would be counted twice.
+    enough = None if note else enough
     if gate.reader:
         reader = load_reader(gate.reader_model, settings.device)
-        found = measure_answerability(turn, reranker, reader, gate.max_windows, batched)
+        found = measure_answerability(turn, reranker, reader, enough, gate.max_windows, batched)
     else:
-        # An early exit is measured again for the log, and its note would be counted twice.
-        found = measure_relevance(turn, reranker, None if note else enough, gate.max_windows, batched)
+        found = measure_relevance(turn, reranker, enough, gate.max_windows, batched)
     return replace(found, note=note)
 
 

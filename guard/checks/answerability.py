@@ -1,9 +1,10 @@
 """The gate with a reader: is the answer in the best passage, or only its topic?"""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from guard.checks.gate import by_passage, pairs_to_score, score_pairs
+from guard.checks.gate import Pair, by_passage, pairs_to_score, score_pairs
 from guard.core.findings import Relevance
 from guard.core.pacing import checkpoint
 from guard.core.ports import Reader, Reranker
@@ -19,6 +20,7 @@ class Signals(NamedTuple):
 # A logistic model of "answerable", fitted by benchmarks/gate_reader.py.
 WEIGHTS = Signals(relevance=0.3, margin=0.3)
 BIAS = 0.0
+READ_PAIRS = 2
 
 
 def with_reader(reranker: str, reader: str) -> str:
@@ -29,27 +31,31 @@ def measure_answerability(
     turn: Turn,
     reranker: Reranker,
     reader: Reader,
+    enough: float | None = None,
     max_windows: int = DEFAULT_MAX_WINDOWS,
     batched: bool = False,
 ) -> Relevance:
-    """Always exact: the best window is known only when all are scored."""
-    signals, scores = read_best(turn, reranker, reader, max_windows, batched)
-    return Relevance(combined(signals), with_reader(reranker.name, reader.name), scores=scores)
+    """The reranker scores every pair, as the best is known only then. The reader stops at `enough`."""
+    scored = dict(score_pairs(pairs_to_score(turn, max_windows, excerpt=False), reranker, batched))
+    found = []
+    for signals in read_best(scored, reader):
+        found.append(combined(signals))
+        if enough is not None and found[-1] >= enough:
+            break
+    exact = len(found) == min(len(scored), READ_PAIRS)
+    return Relevance(max(found), with_reader(reranker.name, reader.name), exact, by_passage(turn, scored))
 
 
-def read_best(
-    turn: Turn,
-    reranker: Reranker,
-    reader: Reader,
-    max_windows: int = DEFAULT_MAX_WINDOWS,
-    batched: bool = False,
-) -> tuple[Signals, tuple[float | None, ...]]:
-    # An excerpt only serves an early exit, and the answer may lie in the sentence after it.
-    pairs = [pair for pair in pairs_to_score(turn, max_windows) if not pair.window.excerpt]
-    scored = dict(score_pairs(pairs, reranker, batched))
-    best = max(scored, key=scored.__getitem__)
-    checkpoint()
-    return Signals(scored[best], reader.margin(best.wording, best.window.text)), by_passage(turn, scored)
+def read_best(scored: dict[Pair, float], reader: Reader) -> Iterator[Signals]:
+    for pair in sorted(scored, key=scored.__getitem__, reverse=True)[:READ_PAIRS]:
+        checkpoint()
+        yield Signals(scored[pair], reader.margin(_as_question(pair.wording), pair.window.text))
+
+
+def _as_question(wording: str) -> str:
+    """Readers learn from well-written questions, and people type search queries."""
+    text = wording.strip()
+    return text[:1].upper() + text[1:] + ("?" if text[-1:].isalnum() else "")
 
 
 def combined(signals: Signals) -> float:

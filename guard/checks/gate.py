@@ -17,6 +17,8 @@ from guard.core.text import sentences
 from guard.core.turn import Turn
 
 APP_SCORER = "app"
+# In logits. A sentence picked for its words flatters its passage, so it must pass by this much.
+_EXCERPT_HANDICAP = 3.0
 _PERSONA = re.compile(
     r"\W*(?:you(?: are|'re| work| represent)|act as|your (?:name|job|role|task|goal) is|the following is a)\b",
     re.I,
@@ -53,22 +55,22 @@ def measure_relevance(
 
     The pairs never depend on `enough`, so stopping at it gives a lower bound, and the same verdict.
     """
-    pairs, scored = pairs_to_score(turn, max_windows), {}
+    pairs, scored = pairs_to_score(turn, max_windows, excerpt=not batched), {}
     for pair, score in score_pairs(pairs, reranker, batched):
-        scored[pair] = score
-        if enough is not None and score >= enough and not batched:
+        scored[pair] = score - _EXCERPT_HANDICAP if pair.window.excerpt else score
+        if enough is not None and scored[pair] >= enough and not batched:
             break
     return Relevance(max(scored.values()), reranker.name, len(scored) == len(pairs), by_passage(turn, scored))
 
 
-def pairs_to_score(turn: Turn, max_windows: int) -> list[Pair]:
+def pairs_to_score(turn: Turn, max_windows: int, *, excerpt: bool) -> list[Pair]:
     """The likeliest first. A follow-up has several wordings, and gets at most twice `max_windows` pairs."""
     asked, stated = queries(turn), stated_facts(turn)
     unnamed = _without_names(asked, turn) if stated else []
     texts = [*(passage.text for passage in turn.passages), *stated]
     pairs = (
         Pair(wording, window)
-        for window in shortlist(asked, texts, max_windows)
+        for window in shortlist(asked, texts, max_windows, excerpt=excerpt)
         # The fullest wording is the likeliest to pass.
         for wording in reversed(asked if window.source < len(turn.passages) else unnamed)
     )

@@ -27,8 +27,8 @@ class Window:
     excerpt: bool = False
 
 
-def shortlist(wordings: Sequence[str], texts: Sequence[str], limit: int) -> list[Window]:
-    """At most `limit` windows, the likeliest first. The first may be one sentence of the second."""
+def shortlist(wordings: Sequence[str], texts: Sequence[str], limit: int, *, excerpt: bool) -> list[Window]:
+    """At most `limit` windows, the likeliest first. With `excerpt`, one sentence of the best may lead."""
     # The question's own words are in every wording of it, and so outweigh its history's.
     asked = Counter(word for wording in wordings for word in set(content_words(wording)))
     found: dict[Window, Counter[str]] = {}
@@ -43,7 +43,7 @@ def shortlist(wordings: Sequence[str], texts: Sequence[str], limit: int) -> list
         for word, count in holding.items()
     }
     ranked = sorted(found, key=lambda each: -_match(found[each], weights) - _PRIOR / (each.source + 1))
-    first = _excerpt(ranked[0], asked, weights) if ranked and limit > 1 else []
+    first = _excerpt(ranked[0], asked, weights) if excerpt and ranked and limit > 1 else []
     return [*first, *ranked][:limit]
 
 

@@ -6,9 +6,10 @@ import sys
 import pytest
 
 from guard.core.errors import ModelError
-from guard.core.settings import DEFAULT_NLI, DEFAULT_RERANKER
-from guard.scoring import hub, onnx_model
-from guard.scoring.models import load_entailment, load_reranker
+from guard.core.settings import DEFAULT_NLI, DEFAULT_READER, DEFAULT_RERANKER
+from guard.scoring import hub, models, onnx_model
+from guard.scoring.models import load_entailment, load_reader, load_reranker
+from guard.scoring.torch_model import TorchModel
 
 CAKE = "If a cake is recalled, keep it sealed and send it to the central kitchen."
 LEAVE = "Staff get 25 days of leave a year. Up to five unused days carry over until the end of March."
@@ -64,6 +65,8 @@ def test_a_model_of_the_wrong_kind_is_refused_by_its_setting():
         load_entailment(DEFAULT_RERANKER)
     with pytest.raises(ModelError, match=r"gate\.model.*reranking cross-encoder"):
         load_reranker(DEFAULT_NLI)
+    with pytest.raises(ModelError, match=r"gate\.reader_model.*question-answering"):
+        load_reader(DEFAULT_RERANKER)
 
 
 def test_overlong_empty_and_broken_text_is_scored():
@@ -96,3 +99,30 @@ def test_a_cache_that_cannot_be_written_names_the_way_out(tmp_path, monkeypatch)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
     with pytest.raises(ModelError, match="XDG_CACHE_HOME"):
         hub.exported(DEFAULT_RERANKER)
+
+
+def on_torch(kind, model, monkeypatch):
+    """The GPU's code, on the CPU."""
+    monkeypatch.setattr(models, "_open", lambda name, _: TorchModel(name, "cpu"))
+    return kind(model, "cuda")
+
+
+def test_the_gpu_path_agrees_with_onnx_under_another_name(monkeypatch):
+    ours, texts = load_reranker(DEFAULT_RERANKER), [CAKE, f"[SEP] {LEAVE} \ud83d", CAKE * 100]
+    theirs = on_torch(models._Reranker, DEFAULT_RERANKER, monkeypatch)
+    assert theirs.score(QUESTIONS[0], texts) == pytest.approx(ours.score(QUESTIONS[0], texts), abs=0.5)
+    assert ours.name != theirs.name == models.prepared_name(DEFAULT_RERANKER, "cuda")
+
+
+def test_the_reader_gives_the_margins_of_the_full_model(monkeypatch):
+    readers = load_reader(DEFAULT_READER), on_torch(models._Reader, DEFAULT_READER, monkeypatch)
+    ours, theirs = ([each.margin(q, text) for q in QUESTIONS for text in (CAKE, LEAVE)] for each in readers)
+    assert ours == pytest.approx(theirs, abs=0.5)
+    assert ours[0] > 0 > ours[-1]
+    assert readers[0].margin(QUESTIONS[0], "") < 0
+
+
+def test_a_score_that_is_not_a_number_is_an_error(monkeypatch):
+    monkeypatch.setattr(onnx_model.OnnxModel, "logits", lambda *_: [float("nan")])
+    with pytest.raises(ModelError, match="not a number"):
+        load_reranker(DEFAULT_RERANKER).score("A question that is in no cache?", [CAKE])
