@@ -23,6 +23,8 @@ gate:
   enabled: true
   # The lowest reranker score that passes. null is the default for the default model.
   min_score: null
+  # Also stop questions that are on topic and not answered. Slower; the score is then from 0 to 1.
+  reader: false
 
 citation:
   enabled: true
