@@ -52,8 +52,8 @@ class CachedReader(CachedReranker):
         return self.score(question, [text])[0]
 
 
-def measured(file: Path, reranker: CachedReranker, reader: CachedReader) -> list[Row]:
-    rows = [json.loads(line) for line in file.read_bytes().splitlines()]
+def measured(file: Path, reranker: CachedReranker, reader: CachedReader, limit: int | None) -> list[Row]:
+    rows = [json.loads(line) for line in file.read_bytes().splitlines()[:limit]]
     for row in track(rows, file.stem, console=Console(stderr=True)):
         history = tuple(Message(message["role"], message["content"]) for message in row.get("history", ()))
         turn = Turn(row["question"], tuple(map(Passage, row["contexts"])), history)
@@ -92,11 +92,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_folder", type=Path)
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "guard-gate-scores.db"))
+    parser.add_argument("--rows", type=int, help="only the first rows of each set, which are a fair sample")
     arguments = parser.parse_args()
     reranker = CachedReranker(load_reranker(DEFAULT_RERANKER), arguments.cache)
     reader = CachedReader(Margins(), arguments.cache)
     rows = [
-        row for name in SETS for row in measured(arguments.data_folder / f"{name}.jsonl", reranker, reader)
+        row
+        for name in SETS
+        for row in measured(arguments.data_folder / f"{name}.jsonl", reranker, reader, arguments.rows)
     ]
     for train, test in GroupKFold(FOLDS).split(rows, groups=[row["source"] for row in rows]):
         others, own = [rows[at] for at in train], [rows[at] for at in test]
@@ -109,9 +112,7 @@ def main() -> None:
     print(
         f"Chosen: {threshold(model, rows):.2f}. In use: {WEIGHTS}, bias {BIAS}, {DEFAULT_READER_MIN_SCORE}.\n"
     )
-    print(
-        "| Held-out folds | AUROC, reranker | AUROC, with the reader | Answerable, stopped | Others, stopped |"
-    )
+    print("| Held out | AUROC, reranker | With the reader | Answerable, stopped | Others, stopped |")
     print("|---|---|---|---|---|")
     for name in SETS:
         own = [row for row in rows if row["set"] == name]

@@ -35,8 +35,11 @@ def milliseconds(work: Callable[[], object]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_folder", type=Path)
-    file = parser.parse_args().data_folder / "handbook_golden.jsonl"
+    parser.add_argument("--every", type=int, default=1, help="take every Nth question")
+    arguments = parser.parse_args()
+    file = arguments.data_folder / "handbook_golden.jsonl"
     rows = [row for line in file.read_bytes().splitlines() if (row := json.loads(line))["answerable"]]
+    rows = rows[:: arguments.every]
     torch.set_num_threads(1)
     encoder = CrossEncoder(str(download(DEFAULT_RERANKER)), device="cpu")
     settings = Settings()
@@ -58,9 +61,7 @@ def main() -> None:
         table[np.random.default_rng(0).integers(len(table), size=(2000, len(table)))], axis=1
     )
     medians = np.median(table, axis=0)
-    print(
-        f"{len(table)} questions\n\n| | Median | 90th percentile | Ratio of medians (95%) |\n|---|---|---|---|"
-    )
+    print(f"{len(table)} questions\n\n| | Median | 90th percentile | Ratio (95%) |\n|---|---|---|---|")
     for at, name in enumerate(("CrossEncoder.predict", "The gate's wait", "The exact score")):
         low, high = np.quantile(resampled[:, at] / resampled[:, 0], [0.025, 0.975])
         ratio = f"{medians[at] / medians[0]:.3f} ({low:.3f}–{high:.3f})"

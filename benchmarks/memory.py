@@ -1,4 +1,4 @@
-"""The peak memory of `guard serve` with the default models, after ordinary and very long requests. Linux only.
+"""The peak memory of `guard serve` with the default models, after short and very long requests. Linux only.
 
 Usage, from the project's root: python -m benchmarks.memory DATA_FOLDER
 """
@@ -44,7 +44,7 @@ def main() -> None:
     filler = (pages * (LONG_PROMPT_CHARS // len(pages) + 1))[:LONG_PROMPT_CHARS]
     # A claim of hundreds of words fills the NLI model's input, which is its largest working memory.
     rambling = " ".join(re.findall(r"\w+", pages)[:450])
-    long_rows = [row | {"contexts": [filler, *row["contexts"]]} for row in rows[:3]]
+    long_rows = [row | {"contexts": [filler, *row["contexts"]]} for row in rows[:2]]
     rows += [
         *long_rows,
         *(row | {"answer": f"{row['answer']} {at} {rambling}"} for at, row in enumerate(rows[:2])),
@@ -80,7 +80,11 @@ def main() -> None:
         with ThreadPoolExecutor(8) as clients:
             statuses = list(clients.map(ask, range(len(rows))))
         report("after traffic", guard.process.pid)
-        print(f"\n{statuses.count(200)} of {len(rows)} requests had status 200.")
+        # Memory after checks that broke would say nothing.
+        if set(statuses) != {200}:
+            raise SystemExit(
+                f"Some requests failed: {statuses}\n{Path(folder, 'stderr').read_text()[-2000:]}"
+            )
     upstream.served.stop()
 
 

@@ -18,8 +18,8 @@ class Signals(NamedTuple):
 
 
 # A logistic model of "answerable", fitted by benchmarks/gate_reader.py.
-WEIGHTS = Signals(relevance=0.3, margin=0.3)
-BIAS = 0.0
+WEIGHTS = Signals(relevance=0.144, margin=0.203)
+BIAS = 0.415
 READ_PAIRS = 2
 
 
@@ -49,13 +49,7 @@ def measure_answerability(
 def read_best(scored: dict[Pair, float], reader: Reader) -> Iterator[Signals]:
     for pair in sorted(scored, key=scored.__getitem__, reverse=True)[:READ_PAIRS]:
         checkpoint()
-        yield Signals(scored[pair], reader.margin(_as_question(pair.wording), pair.window.text))
-
-
-def _as_question(wording: str) -> str:
-    """Readers learn from well-written questions, and people type search queries."""
-    text = wording.strip()
-    return text[:1].upper() + text[1:] + ("?" if text[-1:].isalnum() else "")
+        yield Signals(scored[pair], reader.margin(pair.wording, pair.window.text))
 
 
 def combined(signals: Signals) -> float:

@@ -20,7 +20,7 @@ DEFAULT_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 DEFAULT_MIN_SCORE = -6.5
 DEFAULT_READER = "deepset/roberta-base-squad2"
 # Chosen by benchmarks/gate_reader.py.
-DEFAULT_READER_MIN_SCORE = 0.2
+DEFAULT_READER_MIN_SCORE = 0.17
 DEFAULT_MAX_WINDOWS = 32
 
 
