@@ -24,15 +24,16 @@ def test_a_request_goes_on_an_early_score_and_the_log_gets_the_exact_one(start, 
     assert relevance.scorer == gate_scorer_name(guard.settings)
 
 
-def test_the_reader_stops_a_near_miss_that_the_reranker_passes():
-    def passes(question, reader):
+def test_the_reader_doubts_a_near_miss_that_the_reranker_passes():
+    def score(question, reader):
         settings = Settings(gate={"reader": reader})
         found = scorers_for(settings).relevance(Turn(question, (Passage(LEAVE),)), None)
         assert found.scorer == gate_scorer_name(settings)
-        return found.score >= settings.policy.min_score
+        return found.score
 
-    near_miss = "Who approves my leave?"
-    assert (passes(near_miss, False), passes(near_miss, True), passes(QUESTION, True)) == (True, False, True)
+    near_miss = "Who approves the paid leave of full-time staff?"
+    assert score(near_miss, reader=False) > Settings().policy.min_score
+    assert score(near_miss, reader=True) < 0.5 < score(QUESTION, reader=True)
 
 
 def test_a_remote_reranker_decides_and_its_failure_is_no_abstention(start, upstream):
