@@ -27,9 +27,9 @@ def scorers_for(settings: Settings) -> Scorers:
     def faithfulness(answer: str, statements: Sequence[Statement], turn: Turn) -> Faithfulness:
         if judged:
             return check_by_judge(answer, statements, turn, _judge(settings.judge))
-        return check_locally(
-            answer, statements, turn, load_entailment(settings.faithfulness.model, settings.device)
-        )
+        nli = load_entailment(settings.faithfulness.model, settings.device)
+        judge = _judge(settings.judge) if settings.faithfulness.checker == "cascade" else None
+        return check_locally(answer, statements, turn, nli, judge)
 
     remote = [Check.GATE] if settings.gate.url else []
     return Scorers(relevance, faithfulness, frozenset(remote + ([Check.FAITHFULNESS] if judged else [])))

@@ -1,5 +1,7 @@
 """The whole policy. The proxy, `check`, `tune` and `eval` all call this one function."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 
 from guard.core.decision import Decision, Reason
@@ -12,6 +14,12 @@ class Policy:
     max_risk: float
     enforced: tuple[Check, ...]
     fail_open: tuple[Check, ...] = ()
+
+    @property
+    def version(self) -> str:
+        """The same for the same policy, in any process."""
+        terms = [float(self.min_score), float(self.max_risk), sorted(self.enforced), sorted(self.fail_open)]
+        return hashlib.sha256(json.dumps(terms).encode()).hexdigest()[:12]
 
 
 def decide(found: Findings, policy: Policy) -> Decision:

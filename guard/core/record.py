@@ -33,6 +33,10 @@ class Record:
     answer: str | None = None
     findings: Findings = field(default_factory=Findings)
     decision: Decision = field(default_factory=Decision)
+    corpus_version: str | None = None
+    # Whether the random audit drew this request, and the chance that it would.
+    audited: bool = False
+    audit_chance: float = 0
 
     def describe(self) -> dict[str, Any]:
         """The public JSON form of a decision."""

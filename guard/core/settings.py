@@ -251,7 +251,20 @@ class App(Section):
 
 class Store(Section):
     url: str = "sqlite:///guard.db"
-    """Where decisions are logged."""
+    """Where decisions are logged: SQLite, or `postgresql://user:password@host/name`."""
+    text: bool = True
+    """False keeps only scores and decisions: no question, passage, answer or user id."""
+    text_days: Annotated[float, Field(gt=0)] | None = 30
+    """Text is deleted after this many days, unless a person has labelled it. Null keeps it."""
+
+
+class Audit(Section):
+    rate: Share = 0.1
+    """Each answered or abstained request's chance of being drawn for the random audit."""
+    judge_per_day: Annotated[int, Field(ge=0)] = 200
+    """With `judge.model` set, the most audited requests that the judge labels in a UTC day."""
+    window_days: Count = 30
+    """The rates cover this many days."""
 
 
 class Admin(Section):
@@ -285,6 +298,7 @@ class Profile(Section):
     """Or those that name one of these models; `*` matches anything."""
     mode: Mode = "enforce"
     on_failure: OnFailure = "abstain"
+    corpus_version: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     upstream: Upstream = Upstream()
     abstain: Abstain = Abstain()
     gate: Gate = Gate()
@@ -308,6 +322,8 @@ class Settings(Section):
     """`retry` asks the model once more, saying what was wrong with its quote or its claim."""
     device: Annotated[Literal["cpu", "cuda"], Word] = "cpu"
     """Where local models run: `cpu` on ONNX Runtime, `cuda` on sentence-transformers."""
+    corpus_version: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    """Your name for the present state of the documents. It is logged with each decision."""
     server: Server = Server()
     upstream: Upstream = Upstream()
     abstain: Abstain = Abstain()
@@ -319,6 +335,7 @@ class Settings(Section):
     streaming: Streaming = Streaming()
     app: App = App()
     store: Store = Store()
+    audit: Audit = Audit()
     admin: Admin = Admin()
     limits: Limits = Limits()
     profiles: dict[Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")], Profile] = {}

@@ -2,10 +2,13 @@
 
 import sqlite3
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from guard.core.errors import InputError
@@ -64,6 +67,21 @@ def migrate(url: str) -> None:
         engine.dispose()
 
 
+@contextmanager
+def durably(engine: Engine) -> Iterator[Connection]:
+    """A transaction that survives a power cut. The log's own writes trade that for speed on SQLite."""
+    with engine.connect() as connection:
+        if engine.name == "sqlite":
+            connection.exec_driver_sql("PRAGMA synchronous = FULL")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        yield connection
+        connection.commit()
+
+
+def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)
+
+
 def cause(error: Exception) -> str:
     """Only the driver's first line: the later ones may repeat the row."""
     return str(getattr(error, "orig", None) or error).partition("\n")[0]
@@ -93,6 +111,8 @@ def _place(address: URL) -> str:
 def _set_up_sqlite(connection: sqlite3.Connection, _: Any) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA synchronous = NORMAL")
+    # Deleted text is overwritten, not merely unlinked.
+    connection.execute("PRAGMA secure_delete = ON")
 
 
 def _lock(connection: Connection) -> None:

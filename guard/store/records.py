@@ -2,36 +2,55 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Engine, select
+from sqlalchemy import ColumnElement, Engine, select
 
 from guard.core.record import Record
+from guard.store.database import upsert
 from guard.store.schema import decisions, texts
+from guard.store.tallies import tally
 
 _RECORD = TypeAdapter(Record)
 # PostgreSQL refuses NUL, and every driver refuses half a surrogate pair.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
-def write_records(engine: Engine, records: Sequence[Record]) -> None:
-    """All of them or none."""
+def write_records(engine: Engine, records: Sequence[Record], *, text: bool = True) -> None:
+    """All of them or none. One that is there already is skipped, so a batch may be sent again."""
     rows = [_rows(record) for record in records]
     with engine.begin() as connection:
-        connection.execute(decisions.insert(), [figures for figures, _ in rows])
-        connection.execute(texts.insert(), [words for _, words in rows])
+        insert = upsert(connection, decisions).on_conflict_do_nothing().returning(decisions.c.id)
+        new = set(connection.scalars(insert, [figures for figures, _ in rows]))
+        rows = [(figures, words) for figures, words in rows if figures["id"] in new]
+        if rows and text:
+            connection.execute(texts.insert(), [words for _, words in rows])
+        tally(connection, [figures for figures, _ in rows])
 
 
 def read_record(engine: Engine, id: str) -> Record | None:
     """Once its text is deleted, a record has no turn, draft or answer, and empty quotes and claims."""
-    words = (column for column in texts.c if column.name != "id")
-    query = select(decisions, *words).outerjoin(texts).where(decisions.c.id == _storable(id))
+    return next(iter(read_records(engine, decisions.c.id == storable(id))), None)
+
+
+def read_records(
+    engine: Engine, *where: ColumnElement[bool], order: Sequence[Any] = (), limit: int | None = None
+) -> list[Record]:
+    words = (column for column in texts.c if column.name not in ("id", "time"))
+    query = select(decisions, *words).outerjoin(texts).where(*where).order_by(*order).limit(limit)
     with engine.connect() as connection:
-        row = connection.execute(query).mappings().first()
-    return _record(dict(row)) if row else None
+        return [_record(dict(row)) for row in connection.execute(query).mappings()]
+
+
+def record_batches(engine: Engine, *where: ColumnElement[bool], size: int = 500) -> Iterator[list[Record]]:
+    """Oldest first, in flat memory and without holding the database."""
+    after = ""
+    while batch := read_records(engine, decisions.c.id > after, *where, order=[decisions.c.id], limit=size):
+        yield batch
+        after = batch[-1].id
 
 
 def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -55,6 +74,10 @@ def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         "model": record.model,
         "findings": found,
         "policy": asdict(record.policy),
+        "policy_version": record.policy.version,
+        "corpus_version": record.corpus_version,
+        "audited": record.audited,
+        "audit_chance": record.audit_chance,
     }
     words = {
         "id": record.id,
@@ -62,12 +85,14 @@ def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         "question": turn and turn.question,
         "history": [asdict(message) for message in turn.history] if turn else [],
         "passages": [asdict(passage) for passage in turn.passages] if turn else [],
+        "facts": turn.facts if turn else [],
+        "time": record.time,
         "draft": record.draft,
         "answer": record.answer,
         "quotes": found["citation"].pop("quotes") if found["citation"] else [],
         "claims": [claim.pop("text") for claim in found["faithfulness"]["claims"]] if faith else [],
     }
-    return _storable(figures), _storable(words)
+    return storable(figures), storable(words)
 
 
 def _record(row: Mapping[str, Any]) -> Record:
@@ -77,13 +102,17 @@ def _record(row: Mapping[str, Any]) -> Record:
     if faith := found["faithfulness"]:
         for at, claim in enumerate(faith["claims"]):
             claim["text"] = row["claims"][at] if row["claims"] else ""
-    turn = None if row["question"] is None else {key: row[key] for key in ("question", "passages", "history")}
+    turn = (
+        None
+        if row["question"] is None
+        else {key: row[key] for key in ("question", "passages", "history", "facts")}
+    )
     return _RECORD.validate_python(
         {**row, "user": row["user_id"], "turn": turn, "decision": {"reason": row["reason"]}}
     )
 
 
-def _storable(value: Any) -> Any:
+def storable(value: Any) -> Any:
     """One character stands in for one, so that offsets into the text hold."""
     match value:
         case str():
@@ -92,7 +121,7 @@ def _storable(value: Any) -> Any:
             # JSON has no infinity or NaN.
             return None if math.isnan(value) else math.copysign(1e308, value)
         case dict():
-            return {key: _storable(item) for key, item in value.items()}
+            return {key: storable(item) for key, item in value.items()}
         case list() | tuple():
-            return [_storable(item) for item in value]
+            return [storable(item) for item in value]
     return value

@@ -1,6 +1,6 @@
 """The tables as they are now. Each change here needs a step in migrations/versions."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, MetaData, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text
 
 metadata = MetaData()
 
@@ -25,9 +25,17 @@ decisions = Table(
     Column("model", Text),
     Column("findings", JSON, nullable=False),
     Column("policy", JSON, nullable=False),
+    Column("policy_version", Text, nullable=False),
+    Column("corpus_version", Text),
+    # Whether the random audit drew this request, and the chance that it would.
+    Column("audited", Boolean, nullable=False),
+    Column("audit_chance", Double, nullable=False),
+    Index("decisions_by_audit", "audited", "time"),
+    Index("decisions_by_risk", "decision", "risk"),
+    Index("decisions_by_reason", "reason", "time"),
     Index("decisions_by_time", "time"),
     Index("decisions_by_profile", "profile", "time"),
-    Index("decisions_by_outcome", "decision", "reason", "time"),
+    Index("decisions_by_outcome", "decision", "time"),
 )
 
 # The users' text, apart so that it can be deleted while the figures stay.
@@ -43,4 +51,41 @@ texts = Table(
     Column("answer", Text),
     Column("quotes", JSON, nullable=False),
     Column("claims", JSON, nullable=False),
+    Column("facts", JSON, nullable=False),
+    # The decision's, repeated so that retention need not read the decisions whose text has gone.
+    Column("time", Double, nullable=False),
+    Index("texts_by_user", "user_id"),
+    Index("texts_by_time", "time"),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    Column("id", Text, ForeignKey("decisions.id", ondelete="CASCADE"), primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("answerable", Boolean),
+    Column("in_documents", Boolean),
+    Column("faithful", Boolean),
+    Column("helpful", Boolean),
+    Column("note", Text),
+    Column("queued", Boolean, nullable=False),
+    Column("time", Double, nullable=False),
+    Index("labels_by_source", "source", "time"),
+)
+
+# Decisions counted by the hour, so that a rate costs the same however long the log is.
+tallies = Table(
+    "tallies",
+    metadata,
+    # Unix time // 3600.
+    Column("hour", Integer, primary_key=True),
+    Column("profile", Text, primary_key=True),
+    Column("mode", Text, primary_key=True),
+    Column("decision", Text, primary_key=True),
+    # Empty for an answer.
+    Column("reason", Text, primary_key=True),
+    # `flagged` (risk over max_risk), `clear` or `unchecked`.
+    Column("detector", Text, primary_key=True),
+    Column("requests", Integer, nullable=False),
+    Column("audited", Integer, nullable=False),
 )

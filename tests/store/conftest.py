@@ -20,7 +20,7 @@ def url(request, tmp_path):
         return f"sqlite:///{tmp_path}/guard.db"
     engine = connect(POSTGRES)
     with engine.begin() as connection:
-        connection.exec_driver_sql("DROP TABLE IF EXISTS texts, decisions, guard_schema")
+        connection.exec_driver_sql("DROP TABLE IF EXISTS labels, tallies, texts, decisions, guard_schema")
     engine.dispose()
     return POSTGRES
 
