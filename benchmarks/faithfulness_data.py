@@ -8,10 +8,10 @@ from pathlib import Path
 
 from guard.checks.citation import check_quotes
 from guard.checks.claims import read_answer
-from guard.checks.support.cascade import measure
-from guard.core.turn import Passage, Turn
+from guard.checks.support.cascade import compare, read
 from guard.core.ports import Inference
 from guard.core.settings import DEFAULT_NLI
+from guard.core.turn import Passage, Turn
 from guard.scoring.hub import cache_folder
 from guard.scoring.models import load_entailment
 
@@ -70,13 +70,16 @@ def turn_of(row, quoted=True):
     return turn
 
 
-def measured(rows, nli, quoted=True):
-    """The rows, each with its statements and what the checker measures of them."""
+def measured(rows, nli, quoted=True, limit=None):
+    """The rows, each with what the checker measures. Those past `limit` get no entailment model."""
     done = []
     for row in rows:
         statements = read_answer(row["answer"]).statements
-        claims = measure(statements, turn_of(row, quoted), nli)
-        done.append(row | {"statements": statements, "claims": claims, "source": source_of(row)})
+        turn, is_read = turn_of(row, quoted), limit is None or len(done) < limit
+        claims = read(compare(statements, turn), turn, nli) if is_read else compare(statements, turn)
+        done.append(
+            row | {"statements": statements, "claims": claims, "source": source_of(row), "read": is_read}
+        )
     return done
 
 

@@ -17,8 +17,10 @@ from sklearn.linear_model import LogisticRegression
 from guard.checks.support.risk import Weights, combined, features
 
 # RAGTruth's faults are mostly invented text. Unweighted, it would drown the few flipped facts.
-WRITTEN_WEIGHT = 8
+WRITTEN_WEIGHT = 5
 PENALTY = 1.0
+# The entailment model reads this many rows of each RAGTruth file. The rest teach the weights of words alone.
+READ_ROWS = 150
 # These say what kind of claim it is. Every other feature may only raise the risk.
 UNSIGNED = ("record", "unread")
 
@@ -62,9 +64,16 @@ def risk_of(row, model):
     return model.answer_risk([model.claim_risk(claim) for claim in row["claims"]])
 
 
+def training_rows(data, nli):
+    return [
+        row | {"file": name}
+        for name in (*RAGTRUTH, WRITTEN)
+        for row in measured(answers(data, name), nli, limit=READ_ROWS if name in RAGTRUTH else None)
+    ]
+
+
 if __name__ == "__main__":
-    nli = Remembered()
-    rows = [row for name in (*RAGTRUTH, WRITTEN) for row in measured(answers(sys.argv[1], name), nli)]
+    rows = training_rows(sys.argv[1], Remembered())
     target = Path(__file__).parent.parent / "guard" / "resources" / "faithfulness.json"
     target.write_text(json.dumps(asdict(fit(rows)), indent=2) + "\n")
     print(f"Wrote {target}")

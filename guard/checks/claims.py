@@ -18,6 +18,12 @@ _JOINT = re.compile(
     r"(?:is|are|was|were|has|have|can|must|may|will|gets?)\b))",
     re.I,
 )
+# A gap whose subject, the passages, stood in an earlier clause.
+_SILENT = re.compile(
+    r"(?:(?:it|they|passage \d) )?(?:(?:do|does) not (?:provide|contain|give|include) (?:\w+ ){0,2}"
+    r"(?:information|instructions|details) (?:on|about|regarding) [^,]*|unable to answer[^,]*)"
+)
+_CHEER = re.compile(r"(?:(?:great|good|excellent) question|happy \w+ing)[.!]*", re.I)
 _ITEM = re.compile(r"[-*•+] |\d{1,3}[.)] ")
 _HEADING = re.compile(r"#{1,6} .*|\*\*[^*.]+\*\*")
 _FRAGMENT_WORDS, _LEAD_IN_CHARS = 6, 160
@@ -95,17 +101,19 @@ def _statements(answer: str, clauses: list[_Clause]) -> Iterator[Statement]:
 
 def _is_fragment(clause: str) -> bool:
     text = stated(clause)
-    return bool(_ITEM.match(clause) and text) and len(text.split()) <= _FRAGMENT_WORDS and text[-1] not in ":："
+    return (
+        bool(_ITEM.match(clause) and text) and len(text.split()) <= _FRAGMENT_WORDS and text[-1] not in ":："
+    )
 
 
 def _acts(answer: str, social: bool) -> Iterator[_Clause]:
     offers_topics = False
     for clause, start, end in _clauses(answer):
-        act = act_of(clause)
+        act = Act.GAP if _SILENT.fullmatch(plain(stated(clause))[:400]) else act_of(clause)
         if offers_topics and _TOPIC.fullmatch(clause) and not _SAYS_MORE.search(clause):
             yield _Clause(Act.COURTESY, clause, start, end)
             continue
-        if social and act is not Act.QUESTION and is_pleasantry(clause):
+        if _CHEER.fullmatch(clause) or (social and act is not Act.QUESTION and is_pleasantry(clause)):
             act = Act.COURTESY
         # "Which do you mean?" and "I can help with:" lead to a list of topics, which states nothing.
         offers_topics = act is Act.QUESTION or (

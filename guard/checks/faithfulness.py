@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from guard.checks.claims import Statement
 from guard.checks.self_reports import self_reports
-from guard.checks.support.cascade import measure
+from guard.checks.support.cascade import compare, read
 from guard.checks.support.risk import fitted
 from guard.core.findings import Claim, Faithfulness
 from guard.core.ports import Entailment, Judge
@@ -19,11 +19,14 @@ def check_locally(
 ) -> Faithfulness:
     """With a `judge`, the doubtful claims go to it in one call, and its verdicts replace their risks."""
     weights, checker = fitted(), nli.name
-    risks = [weights.claim_risk(claim) for claim in measure(statements, turn, nli)] if statements else []
+    claims = read(compare(statements, turn), turn, nli) if statements else []
+    risks = [weights.claim_risk(claim) for claim in claims] or [1.0] * len(statements)
     doubtful = [index for index, risk in enumerate(risks) if DOUBTFUL[0] <= risk <= DOUBTFUL[1]]
     if judge:
         checker = f"{nli.name}, then {judge.name}"
-        for index, risk in zip(doubtful, _judged([statements[i] for i in doubtful], turn, judge), strict=True):
+        for index, risk in zip(
+            doubtful, _judged([statements[i] for i in doubtful], turn, judge), strict=True
+        ):
             risks[index] = risk
     return Faithfulness(_claims(answer, statements, risks), weights.answer_risk(risks), checker)
 

@@ -105,3 +105,20 @@ def test_a_partial_answer_is_checked_only_for_what_it_states():
     (statement,) = read_answer(answer).statements
     assert statement.text == "Staff get 20 days"
     assert answer[statement.start : statement.end] == "**Staff** get 20 days [1]"
+
+
+@pytest.mark.parametrize(
+    ("answer", "claims"),
+    [
+        ("Meals are free, and you get a locker.", ["Meals are free", "you get a locker."]),
+        ("Bring boots, gloves, and a hat.", ["Bring boots, gloves, and a hat."]),
+        ("You must bring:\n- Boots\n- A hat", ["You must bring: Boots", "You must bring: A hat"]),
+        ("## Leave\nStaff get [20 days](https://example.com/a).", ["Staff get 20 days."]),
+        ("| Plan | Price |\n|---|---|\n| Pro | $9 |\n| Max | $20 |", ["Plan: Pro, Price: $9", "Plan: Max, Price: $20"]),
+        ("Passage 2 says that meals are free (passage 3).", ["meals are free."]),
+        ("According to the documents, meals are free.", ["meals are free."]),
+        ("年假有二十天。病假有十天，但是需要证明。", ["年假有二十天。", "病假有十天", "但是需要证明。"]),
+    ],
+)  # fmt: skip
+def test_each_claim_stands_alone_without_its_markup(answer, claims):
+    assert [statement.text for statement in read_answer(answer).statements] == claims

@@ -26,18 +26,26 @@ class Measured:
     premise: str
     claim: Hypothesis
     signals: Signals
+    new_words: frozenset[str]
     # The passages are records, whose prose an answer paraphrases freely.
     from_record: bool
+    # How many claims the answer has.
+    among: int
     # None where the model was not asked.
     inference: Inference | None = None
 
 
-def measure(statements: Sequence[Statement], turn: Turn, nli: Entailment) -> list[Measured | None]:
-    """None for a statement that has nothing to be read against."""
+def compare(statements: Sequence[Statement], turn: Turn) -> list[Measured]:
+    """All that words can show. Empty if the passages hold no text."""
     sources, reports = Sources(turn), self_reports(turn)
     if not sources.units:
-        return [None] * len(statements)
-    claims = [_compare(each.text, turn, sources, reports, alone=len(statements) == 1) for each in statements]
+        return []
+    return [_compare(each.text, turn, sources, reports, among=len(statements)) for each in statements]
+
+
+def read(compared: Sequence[Measured], turn: Turn, nli: Entailment) -> list[Measured]:
+    """The same claims, with the model's reading of those that need it."""
+    claims = list(compared)
     open_ = [index for index, claim in enumerate(claims) if claim.inference is None]
     open_.sort(key=lambda index: claims[index].signals.off_sentence)
     close = sum(claims[index].signals.off_sentence <= CLOSE for index in open_)
@@ -45,23 +53,23 @@ def measure(statements: Sequence[Statement], turn: Turn, nli: Entailment) -> lis
     for rank, index in enumerate(open_):
         if rank < close + loose or claims[index].signals.clashes:
             claims[index] = replace(claims[index], inference=_infer(claims[index], nli))
-    return list(claims)
+    return claims
 
 
-def _compare(statement: str, turn: Turn, sources: Sources, reports: Sequence[str], *, alone: bool) -> Measured:
+def _compare(statement: str, turn: Turn, sources: Sources, reports: Sequence[str], *, among: int) -> Measured:
     checkpoint()
-    claim = hypothesis(statement, turn.question, alone=alone)
+    claim = hypothesis(statement, turn.question, alone=among == 1)
     chosen = sources.choose(frozenset(content_words(claim.said)))
     closest = sources.units[chosen[0]]
     evidence = turn.facts[-1] if turn.rewords and closest.passage == len(turn.evidence) - 1 else ""
     premise = " ".join((evidence or sources.premise(chosen), *repeated(statement, reports)))
     claim = claim._replace(text=in_units_of(premise, claim.text), said=in_units_of(premise, claim.said))
-    found = signals(claim.said, closest, premise, sources)
+    found, new_words = signals(claim.said, closest, premise, sources)
     if claim.verdict:
         # The words are the asker's, so their absence from the passages is no fault of the answer.
-        found = Signals(*[0.0] * len(found))
+        found, new_words = Signals(*[0.0] * len(found)), frozenset()
     copied = claim.text == claim.said and not (claim.verdict or found.clashes) and closest.holds(claim.text)
-    return Measured(premise, claim, found, sources.has_records, _SURE if copied else None)
+    return Measured(premise, claim, found, new_words, sources.has_records, among, _SURE if copied else None)
 
 
 def _infer(measured: Measured, nli: Entailment) -> Inference:

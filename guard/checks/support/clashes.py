@@ -13,9 +13,11 @@ from guard.checks.support.sources import Sources
 from guard.checks.tokens import content_words, stem, tokenise
 
 _MODAL = re.compile(
-    r"\b(?:(?P<must>must|shall|(?:have|has|needs?|required|obliged) to)|(?P<may>may|(?:allowed|free|permitted|welcome) to)|(?P<can>can))"
+    r"\b(?:(?P<must>must|shall|(?<!\ba )(?<!the )(?:have|has|needs?|required|obliged) to)|(?P<may>may|(?:allowed|free|permitted|welcome) to)|(?P<can>can))"
     r" (?!not\b|never\b|only\b|(?:have|need) to\b)(?:(?:be|also|\w+ly) ){0,2}(?P<verb>[a-z]+)"
 )
+_OBLIGES = re.compile(r"\b(?:must|shall|required|mandatory|obliged)\b")
+_PERMITS = re.compile(r"\b(?:may|can|optional\w*)\b")
 _OPPOSITES = [
     (stem(one), stem(other))
     for pair in """
@@ -27,17 +29,26 @@ _OPPOSITES = [
     for first, second in [pair.split("/")]
     for one, other in ((first, second), (second, first))
 ]
-_SCOPE = re.compile(r"[;:]|\b(?:but|however|although|though|while|whereas)\b|, and (?:it|they|the|there|is|has|offers)\b")
+_SCOPE = re.compile(
+    r"[;:]|\b(?:but|however|although|though|while|whereas)\b|, and (?:it|they|the|there|is|has|offers)\b"
+)
 _DENIES = re.compile(r"\b(?:not|no|nor|without|lacks?|lacking|unavailable|neither)\b")
+_DENIES_ALL = re.compile(r"\b(?:not (?:available|offered|accepted|provided|allowed)|unavailable)")
+_CONCESSION = re.compile(r"^((?:while|although|though|despite) [^,]{1,200}),")
+# "State Street" says nothing of a field called street.
+_PROPER = re.compile(r"(?<=\w )[A-Z][a-z]+(?= |[,.]|$)")
 _UNSAID = re.compile(r"\b(?:information|specif|unknown|unclear|mention|listed)")
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY = "|".join(_DAYS)
 _DAY_RANGE = re.compile(rf"({_DAY})s?(?:(?: (?:to|through|thru|until) | ?[-–] ?)({_DAY}))?")
+_SHUT = re.compile(rf"\b(?:closed|except)(?: on| for)? ({_DAY})")
 _EVERY_DAY = re.compile(r"\b(?:(?:seven|7) days a week|every day|daily)\b")
 
 
 def negates(text: str) -> bool:
-    return any(token.word in NEGATIONS for token in tokenise(text)) or any(e in text for e in NEGATIVE_ENDINGS)
+    return any(token.word in NEGATIONS for token in tokenise(text)) or any(
+        e in text for e in NEGATIVE_ENDINGS
+    )
 
 
 def swaps_modal(claim: str, premise: str) -> bool:
@@ -49,6 +60,14 @@ def swaps_modal(claim: str, premise: str) -> bool:
         if verb in given
         for force in forces
     )
+
+
+def shifts_force(claim: str, sentence: str) -> bool:
+    """The same under other verbs: one text only obliges, and the other only permits."""
+    said, given = (
+        (bool(_OBLIGES.search(text)), bool(_PERMITS.search(text))) for text in map(plain, (claim, sentence))
+    )
+    return {said, given} == {(True, False), (False, True)} and not (negates(claim) or negates(sentence))
 
 
 def _modals(text: str) -> dict[str, set[str]]:
@@ -66,28 +85,32 @@ def says_opposite(claim: str, premise: str) -> bool:
     return any(one in said - given and other in given - said for one, other in _OPPOSITES)
 
 
-def misread_flags(claim: str, sources: Sources) -> tuple[int, int]:
-    """How many of a record's yes-or-no fields the claim reverses, and how many empty ones it fills in."""
+def misread_flags(claim: str, sources: Sources) -> tuple[set[str], set[str]]:
+    """The yes-or-no fields of a record that the claim reverses, and the empty ones that it fills in."""
     reversed_, filled = set(), set()
-    for clause in _SCOPE.split(plain(claim)) if sources.flags else ():
+    text = plain(_PROPER.sub("", claim)) if sources.flags else ""
+    for clause in _SCOPE.split(_CONCESSION.sub(r"\1;", text)):
         words = re.findall(r"\w+", clause)
-        cues = {*map(stem, words), *(stem(one + other) for one, other in pairwise(words))}
-        denies = bool(_DENIES.search(clause))
-        for cue in cues & sources.flags.keys():
-            if sources.flags[cue] == "unknown":
-                if not _UNSAID.search(clause):
-                    filled.add(cue)
-            elif denies == (sources.flags[cue] == "yes"):
-                reversed_.add(cue)
-    return len(reversed_), len(filled)
+        denies, is_silent = bool(_DENIES_ALL.search(clause)), bool(_UNSAID.search(clause))
+        for word, following in pairwise((*words, "")):
+            denies = denies or bool(_DENIES.fullmatch(word))
+            for cue in {stem(word), stem(word + following)} & sources.flags.keys():
+                if sources.flags[cue] == "unknown":
+                    if not is_silent:
+                        filled.add(cue)
+                elif denies == (sources.flags[cue] == "yes"):
+                    reversed_.add(cue)
+    return reversed_, filled
 
 
 def misreads_hours(claim: str, sources: Sources) -> bool:
     """It gives a day other hours than the record's field for that day."""
     text = plain(claim)
     said = {each.value for each in quantities(text) if each.kind == "clock"}
-    if not sources.hours.keys() & set(_DAYS) or "close" in text or "except" in text:
+    if not sources.hours.keys() & set(_DAYS):
         return False
+    if shut := _SHUT.search(text):
+        return shut[1] in sources.hours
     days = set(_DAYS) if _EVERY_DAY.search(text) and (said or "open" in text) else set()
     for first, last in _DAY_RANGE.findall(text) if said else ():
         start = _DAYS.index(first)

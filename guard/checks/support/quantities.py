@@ -24,9 +24,13 @@ _SIZES: dict[str, dict[str, float]] = {
     "%": {"% percent": 1}, "$": {"$ dollar usd": 1}, "€": {"€ euro eur": 1}, "£": {"£ gbp": 1},
 }  # fmt: skip
 _UNITS = {
-    name: (kind, size) for kind, sizes in _SIZES.items() for names, size in sizes.items() for name in names.split()
+    name: (kind, size)
+    for kind, sizes in _SIZES.items()
+    for names, size in sizes.items()
+    for name in names.split()
 }
 _SCALES = {"hundred": 100, "thousand": 10**3, "k": 10**3, "million": 10**6, "billion": 10**9, "dozen": 12}
+_PARTS = {"third": 3, "quarter": 4, "fifth": 5}
 _SMALL = "|".join(sorted((word for word in NUMBER_WORDS if word not in _SCALES), key=len, reverse=True))
 _UNIT = "|".join(
     re.escape(name) + (r"s?\b" if name.isalpha() and name.isascii() else "")
@@ -36,6 +40,7 @@ _QUANTITY = re.compile(
     rf"""
       (?<![\d:.])(?P<hour>[012]?\d)(?: (?::(?P<minute>[0-5]?\d))?[ ]?(?P<half>[ap])\.?m\b | :(?P<exact>[0-5]\d)\b )
     | \b(?P<named>noon|midnight)\b
+    | \b(?P<parts>a|one|two|three|four)[- ](?P<part>third|quarter|fifth)s?(?=[ ]of\b)
     | (?P<money>[$€£][ ]?)?
       (?: (?P<digits>\d{{1,15}}(?:,\d{{3}}){{0,5}}(?:\.\d{{1,9}})?)
         | \b(?P<words>(?:{_SMALL})(?:(?<=ty)[- ](?:{_SMALL}))?)\b
@@ -70,6 +75,11 @@ def _read(match: re.Match[str]) -> Quantity:
             hour = hour % 12 + 12 * (_folded(match["half"]) == "p")
         minutes = hour % 24 * 60 + int(match["minute"] or match["exact"] or 0)
         return Quantity("clock", minutes, int(match["hour"] or 12), *match.span())
+    if match["part"]:
+        share = round(
+            100 * NUMBER_WORDS.get(_folded(match["parts"]), 1) / _PARTS.get(_folded(match["part"]), 1)
+        )
+        return Quantity("%", share, share, *match.span())
     if match["digits"]:
         figure = float(match["digits"].replace(",", ""))
     elif match["words"]:

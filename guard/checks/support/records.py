@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from guard.core.text import sentences, well_formed
 
-_CAMEL = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|_")
+_CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|_")
 _HOURS = re.compile(r"(\d\d?):(\d\d?) ?- ?(\d\d?):(\d\d?)")
 _RULE = re.compile(r"(?=.*\|)(?=.*--)[\s|:-]+")
 _STATES = {"true": "yes", "yes": "yes", "free": "yes", "false": "no", "no": "no", "none": "no", "": "unknown"}

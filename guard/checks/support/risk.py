@@ -9,8 +9,8 @@ from importlib.resources import files
 
 from guard.checks.support.cascade import Measured
 
-# Too rare in any training set to be weighed, and invisible to the entailment model: a rule sets its risk.
-_SWAPPED_MODAL = 0.97
+# Plain flips are too rare in long answers to be weighed there, so a rule sets their least risk.
+_FLIPPED = 0.95
 _EDGE = 1e-3
 
 
@@ -22,11 +22,9 @@ class Weights:
     slope: float = 1.0
     shift: float = 0.0
 
-    def claim_risk(self, measured: Measured | None) -> float:
-        if measured is None:
-            return 1.0
+    def claim_risk(self, measured: Measured) -> float:
         risk = _sigmoid(self.bias + sum(self.claim[name] * x for name, x in features(measured).items()))
-        return max(risk, _SWAPPED_MODAL) if measured.signals.modal else risk
+        return max(risk, _FLIPPED) if _is_flipped(measured) else risk
 
     def answer_risk(self, risks: Sequence[float]) -> float:
         """Never below the riskiest claim's, so that sound claims cannot bury a false one."""
@@ -51,20 +49,40 @@ def features(measured: Measured) -> dict[str, float]:
     entails, contradicts = measured.inference or (0.0, 0.0)
     doubt = -math.log(max(entails, _EDGE)) / 7 if measured.inference else 0.0
     conflict = -math.log(max(1 - contradicts, _EDGE)) / 7
+    new_words = math.log1p(len(measured.new_words))
     near = 1 - found.off_premise
     prose = not measured.from_record
+    unread, not_entailed = (0.0, 1 - entails) if measured.inference else (1.0, 0.0)
+    # Each claim is a chance of a false alarm, and the model errs most on long ones.
+    few, brief = min(1, 2 / measured.among), min(1, 12 / (len(measured.claim.text.split()) or 1))
     return values | {
+        "new_words": new_words,
         "record": measured.from_record,
-        "unread": measured.inference is None,
-        "not_entailed": 1 - entails if measured.inference else 0.0,
+        "unread": unread,
+        "not_entailed": not_entailed,
         "doubt": doubt,
         "near_doubt": doubt * near * prose,
         "contradicted": contradicts,
-        "conflict": conflict * prose,
         "near_conflict": conflict * near * prose,
-        "prose_new_words": found.new_words * prose,
+        "not_entailed_of_few": not_entailed * few,
+        "contradicted_of_few": contradicts * few,
+        "new_name_of_few": found.new_name * few,
+        "swapped_number_of_few": found.swapped_number * few,
+        "brief_not_entailed": not_entailed * brief,
+        "brief_contradicted": contradicts * brief,
+        "unread_off_premise": unread * found.off_premise,
+        "unread_new_words": unread * new_words,
         "prose_new_share": found.new_share * prose,
     }
+
+
+def _is_flipped(measured: Measured) -> bool:
+    """A swapped modal, or a firm contradiction that the words bear out."""
+    found = measured.signals
+    contradicted = measured.inference is not None and measured.inference.contradicts >= 0.98
+    one_word = found.swapped_number or found.swapped_name or found.negation or found.opposite
+    aligned = found.off_premise <= 0.05 or (one_word and found.off_premise <= 0.4)
+    return bool(found.modal or (contradicted and aligned and not measured.from_record))
 
 
 def _logit(share: float) -> float:

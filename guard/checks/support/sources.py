@@ -19,6 +19,8 @@ _MARKUP = re.compile(r"^(?:[-*•+>#]+ )+|[*`]|__")
 # Japanese denies with a kana at the end of the verb.
 _LIMITS = NEGATIONS | LIMITERS | MODALS | {*"なんず"} | {"if", "when", "whether", "false", "myth", "avoid"}
 _LEANS_BACK = re.compile(r"(?:it|they|he|she|this|these|that|those|otherwise|then|if so|if not)\b", re.I)
+_CODE = re.compile(r": [A-Z]{2}\.$")
+_OPENING = 5
 _UNIT_CHARS, _PREMISE_CHARS, _PREMISE_UNITS, _CANDIDATES = 450, 480, 3, 12
 # A word in more sentences than this tells little, and following it would make the work quadratic.
 _HOLDERS = 200
@@ -67,6 +69,11 @@ class Sources:
             for unit in self.units
             if unit.key and (times := {each.value for each in quantities(unit.text) if each.kind == "clock"})
         }
+        self._openings = {word[:_OPENING] for word in self._holders}
+        self.prose = {word for unit in self.units if not unit.key for word in unit.words}
+        self._codes = {
+            unit.text[-3:-1].lower() for unit in self.units if unit.key and _CODE.search(unit.text)
+        }
         self.has_records = any(unit.key for unit in self.units)
         self._relevance = self._shares(self.asked)
         quoted = [index for index, unit in enumerate(self.units) if unit.quoted][:_CANDIDATES]
@@ -74,6 +81,12 @@ class Sources:
 
     def __contains__(self, word: str) -> bool:
         return word in self._holders
+
+    def resembles(self, word: str) -> bool:
+        """Some word begins alike, or is its code in a record: "CA" for California."""
+        return word[:_OPENING] in self._openings or (
+            self.has_records and len(word) > 4 and word[:2] in self._codes
+        )
 
     def weight(self, words: frozenset[str]) -> float:
         """Rare words weigh more."""
@@ -98,11 +111,16 @@ class Sources:
                 index
                 for index in pool
                 if self._fits(index, chosen)
-                and (self.units[index].quoted or self.weight(missing & self.units[index].words) >= _GAIN * whole)
+                and (
+                    self.units[index].quoted
+                    or self.weight(missing & self.units[index].words) >= _GAIN * whole
+                )
             ]
             if not useful:
                 break
-            chosen.append(max(useful, key=lambda index: merit(index, missing) - abs(index - chosen[0]) / 1000))
+            chosen.append(
+                max(useful, key=lambda index: merit(index, missing) - abs(index - chosen[0]) / 1000)
+            )
         return chosen + self._context(chosen)
 
     def premise(self, chosen: list[int]) -> str:
@@ -121,7 +139,9 @@ class Sources:
         return [beside] if near and self._fits(beside, chosen) else []
 
     def _fits(self, index: int, chosen: list[int]) -> bool:
-        return index not in chosen and sum(len(self.units[i].text) for i in (*chosen, index)) <= _PREMISE_CHARS
+        return (
+            index not in chosen and sum(len(self.units[i].text) for i in (*chosen, index)) <= _PREMISE_CHARS
+        )
 
     def _shares(self, words: frozenset[str]) -> Counter[int]:
         shares: Counter[int] = Counter()
@@ -145,13 +165,17 @@ def _pieces(sentence: str) -> Iterator[str]:
     # Pieces overlap by half, so that no fact is cut in every piece that holds it.
     size = _UNIT_CHARS // 2
     halves = [
-        half for at in range(0, len(text), 20 * size) for half in textwrap.wrap(text[at : at + 20 * size], size)
+        half
+        for at in range(0, len(text), 20 * size)
+        for half in textwrap.wrap(text[at : at + 20 * size], size)
     ]
     yield from map(" ".join, pairwise(halves))
 
 
 def _unit(text: str, passage: int, fact: Fact, turn: Turn) -> Unit:
-    quoted = any(span.passage == passage and span.start < fact.end and fact.start < span.end for span in turn.cited)
+    quoted = any(
+        span.passage == passage and span.start < fact.end and fact.start < span.end for span in turn.cited
+    )
     sequence = tuple(content_words(text))
     return Unit(text, passage, sequence, frozenset(sequence), quoted, fact.key, fact.state)
 

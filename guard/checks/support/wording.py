@@ -15,12 +15,12 @@ _SOURCE = (
     r"(?: in (?:the )?(?:given |provided )?passages)?)"
 )
 _MARKS = re.compile(
-    rf"^(?:\d{{1,3}}[.)] |step \d{{1,2}}[:.] )+|\s?\[\^?{_NUMBERS}\]|\s?[(\[](?:see |from |source: )?{_SOURCE}[)\]]|【[^【】]{{1,40}}】",
+    rf"^(?:\d{{1,3}}[.)] |step \d{{1,2}}[:.] )+|\s?\[\^?{_NUMBERS}\]|\s?[(\[](?:see |from |source: |(?:as )?\w+ in |according to )?{_SOURCE}[)\]]|【[^【】]{{1,40}}】",
     re.I,
 )
 _FRAME = re.compile(
     rf"(?:^|,? )(?:based on|according to|as (?:stated|mentioned|described|noted|per) in) {_SOURCE}(?:,|(?=\W*$))"
-    rf"|^{_SOURCE} (?:also )?(?:says|states?|mentions?|notes?|explains?|suggests?|indicates?|reports?|adds)(?: that|:|,)?(?= )",
+    rf"|^{_SOURCE} (?:also |both |all )?(?:says?|states?|mentions?|notes?|explains?|suggests?|indicates?|reports?|adds?)(?: that|:|,)?(?= )",
     re.I,
 )
 _LINKING = re.compile(
@@ -28,6 +28,12 @@ _LINKING = re.compile(
     r"|(?:please )?(?:it(?: is|'s) (?:important|worth) (?:to note|noting)|note|keep in mind) that )+",
     re.I,
 )
+_REFERENCE = re.compile(rf"\b{_SOURCE}", re.I)
+
+
+def without_references(text: str) -> str:
+    """The 2 of "passage 2" is no figure to look for."""
+    return _REFERENCE.sub(" ", text)
 
 
 def stated(clause: str) -> str:
