@@ -58,15 +58,13 @@ def main(data):
     nli = Remembered()
     scored = [row for row in cross_validated(training_rows(data, nli)) if row["read"]]
     print(
-        f"max_risk {MAX_RISK}\n\n| Rows | AUROC | Faithful, blocked | Unfaithful, blocked |\n|---|---|---|---|"
+        f"max_risk {MAX_RISK}\n")
+    print("| Rows | AUROC | Faithful, blocked | Unfaithful, blocked |\n|---|---|---|---|"
     )
     for name in (*RAGTRUTH, WRITTEN):
         report(name, [row for row in scored if row["file"] == name])
-    for quoted in (False, True):
-        rows = [
-            row | {"risk": risk_of(row, fitted())} for row in measured(answers(data, HANDBOOK), nli, quoted)
-        ]
-        report(f"{HANDBOOK}, {'with' if quoted else 'without'} quotes", rows)
+    rows = [row | {"risk": risk_of(row, fitted())} for row in measured(answers(data, HANDBOOK), nli)]
+    report(HANDBOOK, rows)
     print("\n| Handbook fault | Blocked |\n|---|---|")
     for fault in sorted({row["fault"] for row in rows if not row["faithful"]}):
         print(f"| {fault} | {share([row['risk'] > MAX_RISK for row in rows if row.get('fault') == fault])} |")

@@ -1,4 +1,4 @@
-"""What the gate, the citation check and faithfulness together cost in false abstentions, through `Guard.check`.
+"""What all the checks together cost in false abstentions, through `Guard.check`.
 
 python benchmarks/faithfulness_cost.py DATA [RAGTRUTH_QA_ROWS]
 """

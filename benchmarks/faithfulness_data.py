@@ -63,19 +63,19 @@ def _written():
             yield row | {"faithful": mark == "+", "fault": None if mark == "+" else mark}
 
 
-def turn_of(row, quoted=True):
+def turn_of(row):
     turn = Turn(row["question"], tuple(map(Passage, row["contexts"])))
-    if quoted and row.get("quote"):
+    if row.get("quote"):
         return replace(turn, cited=tuple(filter(None, check_quotes([row["quote"]], turn).spans)))
     return turn
 
 
-def measured(rows, nli, quoted=True, limit=None):
+def measured(rows, nli, limit=None):
     """The rows, each with what the checker measures. Those past `limit` get no entailment model."""
     done = []
     for row in rows:
         statements = read_answer(row["answer"]).statements
-        turn, is_read = turn_of(row, quoted), limit is None or len(done) < limit
+        turn, is_read = turn_of(row), limit is None or len(done) < limit
         claims = read(compare(statements, turn), turn, nli) if is_read else compare(statements, turn)
         done.append(
             row | {"statements": statements, "claims": claims, "source": source_of(row), "read": is_read}

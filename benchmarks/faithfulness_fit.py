@@ -20,7 +20,7 @@ from guard.checks.support.risk import Weights, combined, features
 WRITTEN_WEIGHT = 5
 PENALTY = 1.0
 # The entailment model reads this many rows of each RAGTruth file. The rest teach the weights of words alone.
-READ_ROWS = 150
+READ_ROWS = 210
 # These say what kind of claim it is. Every other feature may only raise the risk.
 UNSIGNED = ("record", "unread")
 

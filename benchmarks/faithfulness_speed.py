@@ -2,7 +2,7 @@
 
 python benchmarks/faithfulness_speed.py DATA [ROWS_PER_FILE [PAIRS_TIMED]]
 
-The reference is slow, so it is timed on a random PAIRS_TIMED of each answer's pairs, and scaled to all of them.
+The slow reference is timed on a random PAIRS_TIMED of each answer's pairs, and scaled to all of them.
 """
 
 import random

@@ -178,7 +178,7 @@ class Faithfulness(Section):
     """`local` needs no key; `judge` asks an LLM; `cascade` asks it only about doubtful claims."""
     model: str = DEFAULT_NLI
     """The local checker's NLI cross-encoder, by name or folder."""
-    max_risk: Share = 0.9
+    max_risk: Share = 0.85
     """The highest probability of an unsupported claim that passes."""
     fail_open: bool = False
     """Deliver the answer when this check breaks."""

@@ -119,6 +119,6 @@ def test_a_partial_answer_is_checked_only_for_what_it_states():
         ("According to the documents, meals are free.", ["meals are free."]),
         ("年假有二十天。病假有十天，但是需要证明。", ["年假有二十天。", "病假有十天", "但是需要证明。"]),
     ],
-)  # fmt: skip
+)
 def test_each_claim_stands_alone_without_its_markup(answer, claims):
     assert [statement.text for statement in read_answer(answer).statements] == claims

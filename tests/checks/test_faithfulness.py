@@ -63,7 +63,7 @@ def check(answer, passage=RULES, question="What is the rule?", nli=None, judge=N
         ("Can I sit outside?", SHOP, "Luna has outdoor seating.", "Luna has no outdoor seating."),
         ("When is it open?", SHOP, "On Monday it is open from 9 am to 8 pm.", "On Monday it is open from 9 am to 5:30 pm."),
     ],
-)  # fmt: skip
+)
 def test_a_flipped_fact_is_blocked_and_its_true_form_passes(question, passage, wrong, right):
     assert check(wrong, passage, question).risk > MAX_RISK
     assert check(right, passage, question).risk < 0.5

@@ -13,10 +13,10 @@ from guard.core.pacing import checkpoint
 from guard.core.ports import Entailment, Inference
 from guard.core.turn import Turn
 
-# A flipped fact keeps most of its sentence's words, so every claim this close is read, however long the answer.
+# A flipped fact keeps most of its sentence's words, so every claim this close is read, in any answer.
 CLOSE = 0.5
-# Further off, a long answer's missing words tell most of what the model would. Such claims are read in a short
-# answer, or against the answer's own quote, up to this many.
+# Further off, a long answer's missing words tell most of what the model would. Such claims are read in a
+# short answer, or against the answer's own quote, up to this many.
 SHORT_ANSWER, LOOSE_READS = 4, 6
 _SURE = Inference(entails=0.99, contradicts=0.0)
 

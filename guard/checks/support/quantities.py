@@ -1,5 +1,8 @@
 """Numbers with their units, so that "two weeks" equals "14 days" and "9 pm" equals "21:00"."""
 
+# A pattern is one line, however long.
+# ruff: noqa: E501
+
 import re
 import unicodedata
 from typing import NamedTuple

@@ -13,7 +13,8 @@ from guard.checks.tokens import content_words, stem
 # Words that report or connect, and so need no source.
 _FRAMING = frozenset(
     content_words("""
-        passage article mention state note according based provide include including however additionally overall
+        passage article mention state note according based provide include including however
+        additionally overall
         well other several various many both while although despite such like offer known said says describe
         report discuss highlight summary information following follow steps use using make way need not no yes
     """)

@@ -181,6 +181,6 @@ def _unit(text: str, passage: int, fact: Fact, turn: Turn) -> Unit:
 
 
 def _cue(key: str) -> str:
-    """The word by which prose would mention a field: "seating" for "outdoor seating", "takeout" for "take out"."""
+    """The word by which prose would mention a field: "seating" for "outdoor seating"."""
     words = key.split()
     return next(content_words(words[-1] if len(words[-1]) > 3 else "".join(words[-2:])), "")
