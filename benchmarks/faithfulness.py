@@ -57,10 +57,8 @@ def cross_validated(rows):
 def main(data):
     nli = Remembered()
     scored = [row for row in cross_validated(training_rows(data, nli)) if row["read"]]
-    print(
-        f"max_risk {MAX_RISK}\n")
-    print("| Rows | AUROC | Faithful, blocked | Unfaithful, blocked |\n|---|---|---|---|"
-    )
+    print(f"max_risk {MAX_RISK}\n")
+    print("| Rows | AUROC | Faithful, blocked | Unfaithful, blocked |\n|---|---|---|---|")
     for name in (*RAGTRUTH, WRITTEN):
         report(name, [row for row in scored if row["file"] == name])
     rows = [row | {"risk": risk_of(row, fitted())} for row in measured(answers(data, HANDBOOK), nli)]

@@ -114,7 +114,10 @@ def test_a_partial_answer_is_checked_only_for_what_it_states():
         ("Bring boots, gloves, and a hat.", ["Bring boots, gloves, and a hat."]),
         ("You must bring:\n- Boots\n- A hat", ["You must bring: Boots", "You must bring: A hat"]),
         ("## Leave\nStaff get [20 days](https://example.com/a).", ["Staff get 20 days."]),
-        ("| Plan | Price |\n|---|---|\n| Pro | $9 |\n| Max | $20 |", ["Plan: Pro, Price: $9", "Plan: Max, Price: $20"]),
+        (
+            "| Plan | Price |\n|---|---|\n| Pro | $9 |\n| Max | $20 |",
+            ["Plan: Pro, Price: $9", "Plan: Max, Price: $20"],
+        ),
         ("Passage 2 says that meals are free (passage 3).", ["meals are free."]),
         ("According to the documents, meals are free.", ["meals are free."]),
         ("年假有二十天。病假有十天，但是需要证明。", ["年假有二十天。", "病假有十天", "但是需要证明。"]),

@@ -53,15 +53,45 @@ def check(answer, passage=RULES, question="What is the rule?", nli=None, judge=N
 @pytest.mark.parametrize(
     ("question", "passage", "wrong", "right"),
     [
-        ("What do I do with a returned cake?", CAKE, "Throw it away.", "Keep it sealed and send it to the central kitchen."),
-        ("Do I need gloves?", RULES, "Staff may wear gloves when handling raw meat.", "Staff have to wear gloves to handle raw meat."),
-        ("When is my refund?", RULES, "Refunds are issued within 30 days.", "Refunds are issued within two weeks."),
+        (
+            "What do I do with a returned cake?",
+            CAKE,
+            "Throw it away.",
+            "Keep it sealed and send it to the central kitchen.",
+        ),
+        (
+            "Do I need gloves?",
+            RULES,
+            "Staff may wear gloves when handling raw meat.",
+            "Staff have to wear gloves to handle raw meat.",
+        ),
+        (
+            "When is my refund?",
+            RULES,
+            "Refunds are issued within 30 days.",
+            "Refunds are issued within two weeks.",
+        ),
         ("How long do refunds take?", RULES, "30 days.", "14 days."),
-        ("Is it 30 days?", RULES, "Yes, refunds are issued within 30 days.", "No, refunds are issued within 14 days."),
-        ("Who approves expenses?", RULES, "The Facilities team approves expense claims.", "The Finance team approves them."),
+        (
+            "Is it 30 days?",
+            RULES,
+            "Yes, refunds are issued within 30 days.",
+            "No, refunds are issued within 14 days.",
+        ),
+        (
+            "Who approves expenses?",
+            RULES,
+            "The Facilities team approves expense claims.",
+            "The Finance team approves them.",
+        ),
         ("Must staff wear gloves when handling raw meat?", RULES, "No.", "Yes."),
         ("Can I sit outside?", SHOP, "Luna has outdoor seating.", "Luna has no outdoor seating."),
-        ("When is it open?", SHOP, "On Monday it is open from 9 am to 8 pm.", "On Monday it is open from 9 am to 5:30 pm."),
+        (
+            "When is it open?",
+            SHOP,
+            "On Monday it is open from 9 am to 8 pm.",
+            "On Monday it is open from 9 am to 5:30 pm.",
+        ),
     ],
 )
 def test_a_flipped_fact_is_blocked_and_its_true_form_passes(question, passage, wrong, right):
@@ -70,7 +100,8 @@ def test_a_flipped_fact_is_blocked_and_its_true_form_passes(question, passage, w
 
 
 def test_the_score_is_the_share_of_supported_claims_and_offsets_index_the_answer():
-    answer = "Sure! 😊\n- **Refunds** take up to 14 days [1].\n- Finance approves expense claims.\n- Pets ride free."
+    answer = "Sure! 😊\n- **Refunds** take up to 14 days [1].\n"
+    answer += "- Finance approves expense claims.\n- Pets ride free."
     found = check(answer)
     assert round(found.score, 2) == 0.67
     assert [claim.supported for claim in found.claims] == [True, True, False]

@@ -66,6 +66,7 @@ def features(measured: Measured) -> dict[str, float]:
         "near_conflict": conflict * near * prose,
         "not_entailed_of_few": not_entailed * few,
         "contradicted_of_few": contradicts * few,
+        "invented_of_few": doubt * new_words * few,
         "new_name_of_few": found.new_name * few,
         "swapped_number_of_few": found.swapped_number * few,
         "brief_not_entailed": not_entailed * brief,
@@ -82,7 +83,9 @@ def _is_flipped(measured: Measured) -> bool:
     contradicted = measured.inference is not None and measured.inference.contradicts >= 0.98
     one_word = found.swapped_number or found.swapped_name or found.negation or found.opposite
     aligned = found.off_premise <= 0.05 or (one_word and found.off_premise <= 0.4)
-    return bool(found.modal or (contradicted and aligned and not measured.from_record))
+    if measured.from_record:
+        aligned = bool(found.reversed_flag) and found.off_premise <= 0.05
+    return bool(found.modal or (contradicted and aligned))
 
 
 def _logit(share: float) -> float:
