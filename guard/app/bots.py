@@ -29,6 +29,7 @@ class Bots:
         }
         for bot in bots.values():
             metrics.prime(bot.settings.mode, bot.name)
+            metrics.policy(bot.name, bot.policy)
         profiles = settings.profiles.items()
         self._default = bots[DEFAULT_PROFILE]
         self._by_prefix = {

@@ -2,10 +2,13 @@
 
 from functools import cache
 
-from prometheus_client import Counter, Histogram
+from prometheus_client import Counter, Gauge, Histogram
 
+from guard.core.decide import Policy
 from guard.core.decision import REASONS
+from guard.core.findings import Check
 from guard.core.record import Record
+from guard.core.settings import Limits
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _SHARES = tuple(tenth / 10 for tenth in range(11))
@@ -27,6 +30,15 @@ _SUPPORT = Histogram(
 )
 _DURATION = Histogram("guard_check_duration_seconds", "Time for one check.", ["check"], buckets=_SECONDS)
 _ADDED = Histogram("guard_added_latency_seconds", "Time that the guard adds to a reply.", buckets=_SECONDS)
+_MIN_SCORE = Gauge(
+    "guard_gate_min_score", "The gate's threshold.", ["profile"], multiprocess_mode="mostrecent"
+)
+_MAX_RISK = Gauge(
+    "guard_faithfulness_max_risk",
+    "The highest risk that passes.",
+    ["profile"],
+    multiprocess_mode="mostrecent",
+)
 
 
 @cache
@@ -51,10 +63,26 @@ class Metrics:
             _counter(_VERDICTS, result, profile)
         for result in ("recovered", "failed", "error"):
             _counter(_RETRIES, result, profile)
-        for kind in ("log_write", "log_dropped", "worker_restart"):
+        for kind in (
+            "log_write",
+            "log_dropped",
+            "worker_restart",
+            "gate_language",
+            "gate_failed",
+            "faithfulness_failed",
+        ):
             _counter(_FAULTS, kind)
+        for limit in Limits.model_fields:
+            _counter(_LIMITS, limit)
+        for check in Check:
+            _histogram(_DURATION, check)
         _histogram(_GATE, profile)
         _histogram(_SUPPORT, profile)
+
+    def policy(self, profile: str, policy: Policy) -> None:
+        """Call it again when the thresholds change: the latest call in any worker wins."""
+        _MIN_SCORE.labels(profile).set(policy.min_score)
+        _MAX_RISK.labels(profile).set(policy.max_risk)
 
     def count(self, record: Record) -> None:
         outcome, reason = record.decision.outcome, record.decision.reason
