@@ -1,0 +1,1 @@
+"""The true rates, estimated from labels on the random audit."""
