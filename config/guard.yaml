@@ -4,6 +4,9 @@
 # shadow measures everything and changes nothing; start there, then enforce.
 mode: enforce
 
+# abstain, or retry: ask the model once more, saying what was wrong.
+on_failure: abstain
+
 upstream:
   # Your LLM's base URL, such as http://localhost:11434/v1, or your app's.
   url: null
@@ -44,6 +47,7 @@ judge:
   model: null
 
 streaming:
+  # hold: send the answer once all of it is checked. sentence: send each sentence once it is.
   release: hold
 
 # For upstream.kind app: JSONPath into your app's own request and reply.
@@ -54,7 +58,14 @@ app:
   passages: $.sources[*].text
 
 store:
+  # Or postgresql://user:password@host/name.
   url: sqlite:///guard.db
+  # Days until users' text is deleted. Scores and labels stay.
+  text_days: 30
+
+audit:
+  # The share of requests drawn at random for labelling. With little traffic, use 1.
+  rate: 0.1
 
 server:
   host: 127.0.0.1

@@ -12,6 +12,7 @@ from guard.app.runtime import Runtime
 from guard.core.settings import Settings, merged
 from guard.store.database import connect, migrate
 from guard.store.records import read_record
+from tests.support.postgres import PG_CTL, Postgres
 from tests.support.replies import LEAVE, QUESTION
 from tests.support.servers import Served, Upstream, eventually
 
@@ -113,3 +114,12 @@ def dead_port():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield held.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not PG_CTL:
+        pytest.skip("PostgreSQL's server is not installed")
+    server = Postgres()
+    yield server
+    server.remove()

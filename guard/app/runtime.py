@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from guard.app.bots import Bots, lanes_for
 from guard.app.scorers import load_models
+from guard.app.upkeep import upkeep
 from guard.core.settings import Settings
 from guard.pipeline.ledger import Ledger
 from guard.proxy.forwarder import Forwarder
@@ -25,6 +27,10 @@ class Runtime:
         metrics = Metrics()
         self._app, self._forwarder, self._lanes = app, Forwarder(), lanes_for(settings)
         self._log = DecisionLog(settings, metrics.fault)
+        self._chores = ExitStack()
+        if app:
+            # Before a proxy, the supervisor does these.
+            self._chores.enter_context(upkeep(settings))
         self._ledger = Ledger(self._log, metrics)
         self.bots = Bots(settings, self._lanes, metrics)
         self._guarding = Guarding(app or self._forwarder, self.bots, self._ledger, self._forwarder.retrieve)
@@ -44,6 +50,7 @@ class Runtime:
         await self._ledger.drain(_DRAIN_SECONDS)
         await self._forwarder.close()
         self._lanes.close()
+        self._chores.close()
         await asyncio.to_thread(self._log.close)
 
 

@@ -5,8 +5,11 @@ import sys
 import typer
 
 from guard.cli.check import check
+from guard.cli.delete import delete
 from guard.cli.demo import demo
 from guard.cli.explain import explain
+from guard.cli.export import export
+from guard.cli.label import label
 from guard.cli.serve import serve
 from guard.core.errors import GuardError
 from guard.telemetry.logs import configure_logging
@@ -22,6 +25,9 @@ app.command()(serve)
 app.command()(demo)
 app.command()(check)
 app.command()(explain)
+app.command()(export)
+app.command()(label)
+app.command()(delete)
 
 
 def main() -> None:

@@ -49,7 +49,7 @@ class Row(BaseModel):
     contexts: tuple[Annotated[str, BeforeValidator(_text)], ...]
     history: tuple[EarlierMessage, ...] = ()
     answer: str | None = None
-    quote: str | None = None
+    quote: str | tuple[str, ...] | None = None
     reference: str | None = None
     answerable: bool | None = None
     faithful: bool | None = None

@@ -1,5 +1,6 @@
 """One guarded bot: its settings, and its checks on their lanes."""
 
+import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +12,10 @@ import structlog
 from guard.checks.claims import Statement
 from guard.checks.gate import given_relevance, stated_facts
 from guard.core.decide import decide
+from guard.core.decision import Decision, Reason
 from guard.core.errors import GuardError, Overloaded
 from guard.core.findings import Check, Faithfulness, Findings, Relevance
+from guard.core.record import Record
 from guard.core.settings import Settings
 from guard.core.turn import Draft, Turn
 from guard.pipeline.examine import Examined, Terms, examine
@@ -43,6 +46,21 @@ class Bot:
         self.lanes, self.metrics = lanes, metrics
         self._scorers = scorers
         self._watch = GateWatch(name, self.policy.min_score)
+
+    def new_record(self, dialect: str) -> Record:
+        """The audit's draw is made before anything is known of the request."""
+        chance = self.settings.audit.rate
+        return Record(
+            self.policy,
+            self.settings.mode,
+            dialect,
+            profile=self.name,
+            # Until something else is decided, the only way out is the caller's leaving.
+            decision=Decision(Reason.CLIENT_LEFT),
+            corpus_version=self.settings.corpus_version,
+            audited=random.random() < chance,
+            audit_chance=chance,
+        )
 
     async def gate(self, turn: Turn, *, exact: bool = False, live: bool = True) -> Findings:
         if not self.settings.gate.enabled or turn.small_talk or not turn.gated:

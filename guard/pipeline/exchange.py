@@ -11,7 +11,6 @@ from guard.core.decision import Decision, Outcome, Reason
 from guard.core.errors import BadRequest, CheckFailed, ExchangeError, UnreadableReply, UpstreamError
 from guard.core.findings import Findings
 from guard.core.ports import Caller, Upstream
-from guard.core.record import Record
 from guard.core.text import Edit
 from guard.pipeline.asking import asking, receive
 from guard.pipeline.bot import Bot
@@ -38,9 +37,7 @@ class Exchange:
     ) -> None:
         self._bot, self._dialect, self._upstream, self._ledger = bot, dialect, upstream, ledger
         self._settings = bot.settings
-        # Until something else is decided, the only way out is the caller's leaving.
-        left = Decision(Reason.CLIENT_LEFT)
-        self._record = Record(bot.policy, "enforce", dialect.name, profile=bot.name, decision=left)
+        self._record = bot.new_record(dialect.name)
         self._out = Responder(caller, self._record, bot.metrics)
         self._delivered: list[Examined] = []
         self._release: Release | None = None

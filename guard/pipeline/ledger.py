@@ -29,6 +29,8 @@ class Ledger:
 
     def close(self, bot: Bot, record: Record, delivered: Sequence[Examined] = ()) -> None:
         """`delivered` holds the drafts that reached the user."""
+        if record.decision.outcome not in (Outcome.ANSWER, Outcome.ABSTAIN):
+            record.audited, record.audit_chance = False, 0
         if record.decision.reason is Reason.UNRECOGNISED:
             hint_once(bot.name)
         relevance = record.findings.relevance
@@ -53,9 +55,11 @@ class Ledger:
         assert record.turn
         try:
             with suppress(Overloaded):
-                await self._verify(bot, record, unverified)
+                # Under load the rest are shed first, which leaves room for the audit's.
+                if record.audited or bot.lanes.background.load < bot.settings.limits.scoring_queue / 8:
+                    await self._verify(bot, record, unverified)
                 relevance = record.findings.relevance
-                if relevance and not relevance.exact and not bot.lanes.background.load:
+                if relevance and not relevance.exact and (record.audited or not bot.lanes.background.load):
                     exact = (await bot.gate(record.turn, exact=True, live=False)).relevance
                     record.findings = replace(record.findings, relevance=exact or relevance)
         finally:

@@ -10,7 +10,6 @@ from guard.core.decide import decide
 from guard.core.decision import Decision, Reason
 from guard.core.errors import ExchangeError, UnreadableReply
 from guard.core.ports import Caller, Headers, Upstream
-from guard.core.record import Record
 from guard.pipeline.bot import Bot
 from guard.pipeline.ledger import Ledger
 from guard.pipeline.passing import may_be_first_step
@@ -28,8 +27,7 @@ class Shadow:
         self, bot: Bot, dialect: Dialect, upstream: Upstream, caller: Caller, ledger: Ledger
     ) -> None:
         self._bot, self._dialect, self._upstream, self._ledger = bot, dialect, upstream, ledger
-        left = Decision(Reason.CLIENT_LEFT)
-        self._record = Record(bot.policy, "shadow", dialect.name, profile=bot.name, decision=left)
+        self._record = bot.new_record(dialect.name)
         self._out = Responder(caller, self._record, bot.metrics)
         self._chunks: list[bytes] = []
         self._room = bot.settings.limits.reply_bytes

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import FrameType
 
+from guard.app.upkeep import upkeep
 from guard.core.errors import GuardError
 from guard.core.settings import Settings
 from guard.review.admin import create_admin
@@ -50,6 +51,7 @@ def supervise(settings: Settings, prepare: Callable[[], None], build: Build) -> 
         with stop.interrupting():
             migrate(settings.store.url)
             prepare()
+        stack.enter_context(upkeep(settings))
         stack.callback(pool.drain)
         pool.start(settings.server.workers)
         try:

@@ -68,6 +68,25 @@ def migrate(url: str) -> None:
 
 
 @contextmanager
+def opened(url: str) -> Iterator[Engine]:
+    """An existing log, for a command."""
+    address = _parse(url)
+    if address.drivername == "sqlite" and not Path(address.database or "").exists():
+        raise InputError(
+            f"store.url: there is no log at {address.database}. Run this in the folder of `guard serve`, "
+            "or give its settings with --config."
+        )
+    migrate(url)
+    engine = connect(url)
+    try:
+        yield engine
+    except DBAPIError as error:
+        raise InputError(f"store.url: cannot use {_place(address)}: {cause(error)}.") from None
+    finally:
+        engine.dispose()
+
+
+@contextmanager
 def durably(engine: Engine) -> Iterator[Connection]:
     """A transaction that survives a power cut. The log's own writes trade that for speed on SQLite."""
     with engine.connect() as connection:

@@ -1,7 +1,7 @@
 """Labels, written and read."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy import Engine, select
@@ -35,7 +35,11 @@ def read_labels(engine: Engine, ids: Sequence[str]) -> dict[str, dict[Source, La
     return found
 
 
+def unknown_ids(engine: Engine, ids: Sequence[str]) -> set[str]:
+    with engine.connect() as connection:
+        return {id for id in ids if not connection.scalar(select(1).where(decisions.c.id == storable(id)))}
+
+
 def _label(row: dict[str, Any]) -> Label:
-    return Label(
-        **{field.name: row[field.name] for field in fields(Label)} | {"source": Source(row["source"])}
-    )
+    row["source"] = Source(row["source"])
+    return Label(**row)

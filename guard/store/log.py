@@ -30,7 +30,7 @@ class DecisionLog:
 
     def __init__(self, settings: Settings, on_fault: Callable[[str], None]) -> None:
         self._engine = connect(settings.store.url)
-        self._on_fault = on_fault
+        self._on_fault, self._text = on_fault, settings.store.text
         # A record stays here until it is written, so the bounds cover the batch in hand too.
         self._waiting: deque[tuple[Record, int]] = deque()
         self._characters = 0
@@ -88,7 +88,7 @@ class DecisionLog:
 
     def _write(self, batch: list[Record]) -> None:
         try:
-            write_records(self._engine, batch)
+            write_records(self._engine, batch, text=self._text)
         except _AWAY:
             raise
         except Exception as error:
@@ -111,6 +111,6 @@ class DecisionLog:
 def _size(record: Record) -> int:
     size = sum(len(text or "") for text in (record.draft, record.answer, record.model, record.user))
     if turn := record.turn:
-        size += len(turn.question) + sum(len(passage.text) for passage in turn.passages)
+        size += len(turn.question) + sum(map(len, turn.evidence))
         size += sum(len(message.content) for message in turn.history)
     return size

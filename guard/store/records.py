@@ -17,6 +17,10 @@ from guard.store.tallies import tally
 _RECORD = TypeAdapter(Record)
 # PostgreSQL refuses NUL, and every driver refuses half a surrogate pair.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# People paste keys into chats, and apps into prompts. Headers never reach the log at all.
+_KEY = re.compile(
+    r"\b(?:sk-|sk_live_|gsk_|hf_|gh[pousr]_|xox[abp]-|AIza|AKIA)(?=[a-zA-Z_-]{0,80}\d)[\w-]{16,}"
+)
 
 
 def write_records(engine: Engine, records: Sequence[Record], *, text: bool = True) -> None:
@@ -116,7 +120,7 @@ def storable(value: Any) -> Any:
     """One character stands in for one, so that offsets into the text hold."""
     match value:
         case str():
-            return _UNSTORABLE.sub("\ufffd", str(value))
+            return _KEY.sub(lambda key: "*" * len(key[0]), _UNSTORABLE.sub("\ufffd", str(value)))
         case float() if not math.isfinite(value):
             # JSON has no infinity or NaN.
             return None if math.isnan(value) else math.copysign(1e308, value)

@@ -1,6 +1,4 @@
-"""Set TEST_POSTGRES_URL to a scratch database to run these tests on PostgreSQL too. They drop its tables."""
-
-import os
+"""Each test runs on SQLite, and on a real PostgreSQL where its server is installed."""
 
 import pytest
 
@@ -11,18 +9,12 @@ from guard.core.settings import Settings
 from guard.core.turn import Message, Passage, Turn
 from guard.store.database import connect, migrate
 
-POSTGRES = os.environ.get("TEST_POSTGRES_URL")
 
-
-@pytest.fixture(params=["sqlite", "postgresql"] if POSTGRES else ["sqlite"])
+@pytest.fixture(params=["sqlite", "postgresql"])
 def url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/guard.db"
-    engine = connect(POSTGRES)
-    with engine.begin() as connection:
-        connection.exec_driver_sql("DROP TABLE IF EXISTS labels, tallies, texts, decisions, guard_schema")
-    engine.dispose()
-    return POSTGRES
+    return request.getfixturevalue("postgres").new_database()
 
 
 @pytest.fixture

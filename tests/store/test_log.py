@@ -37,7 +37,7 @@ def test_one_unstorable_record_does_not_lose_its_batch(engine, url, make_record)
         log.add(record)
     log.close()
     assert stored(engine) == {first.id, last.id}
-    assert faults == ["log_dropped"] * 2
+    assert faults == ["log_dropped"]
 
 
 def test_records_wait_while_the_database_is_away(tmp_path, make_record):

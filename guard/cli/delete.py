@@ -1,0 +1,25 @@
+"""`guard delete`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from guard.core.errors import InputError
+
+
+def delete(
+    id: Annotated[str | None, Option(help="One decision, by its x-guard-id.")] = None,
+    user: Annotated[str | None, Option(help="Every decision of this end user.")] = None,
+    config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
+) -> None:
+    """Delete decisions from the log, with their text and labels."""
+    from guard.files.settings import load_settings
+    from guard.store.database import opened
+    from guard.store.erasure import delete_record, delete_user
+
+    if bool(id) == bool(user):
+        raise InputError("Give either --id or --user.")
+    with opened(load_settings(config).store.url) as engine:
+        count = delete_record(engine, id) if id else delete_user(engine, user or "")
+    print(f"Deleted {count} decisions.")

@@ -1,0 +1,27 @@
+"""`guard label`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from guard.core.errors import InputError
+
+
+def label(
+    file: Annotated[Path, Argument(help="CSV or xlsx, with id and answerable, in_documents or faithful.")],
+    config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
+) -> None:
+    """Import people's labels from a spreadsheet, such as a filled-in `guard export`."""
+    from guard.files.labels import read_label_sheet
+    from guard.files.settings import load_settings
+    from guard.store.database import opened
+    from guard.store.labels import unknown_ids, write_labels
+
+    found = read_label_sheet(file)
+    with opened(load_settings(config).store.url) as engine:
+        if unknown := unknown_ids(engine, [each.id for each in found.values()]):
+            rows = ", ".join(str(number) for number, each in found.items() if each.id in unknown)
+            raise InputError(f"{file}, row {rows}: no decision in the log has this id. Nothing was imported.")
+        write_labels(engine, list(found.values()))
+    print(f"Imported the labels of {len(found)} decisions.")

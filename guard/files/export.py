@@ -1,0 +1,68 @@
+"""The log as rows that `check`, `tune` and `eval` read."""
+
+import csv
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any, TextIO
+
+from guard.core.labels import VERDICTS, Label, Source
+from guard.core.record import Record
+from guard.core.turn import Turn
+from guard.files.tables import safe_cell
+
+
+def exported(record: Record, labels: Mapping[Source, Label]) -> dict[str, Any]:
+    """The plain verdicts are people's. The judge's and the end user's have columns of their own."""
+    turn, found = record.turn or Turn(""), record.findings
+    person, judge, feedback = (labels.get(source) or Label(record.id, source) for source in Source)
+    relevance, faithfulness = found.relevance, found.faithfulness
+    quotes = found.citation.quotes if found.citation and not found.citation.located else None
+    return {
+        "id": record.id,
+        "time": datetime.fromtimestamp(record.time, UTC).isoformat(timespec="seconds"),
+        "question": turn.question,
+        "answer": record.answer,
+        **{name: getattr(person, name) for name in VERDICTS},
+        "note": person.note,
+        "contexts": [passage.text for passage in turn.passages],
+        "history": [asdict(message) for message in turn.history],
+        "facts": list(turn.facts),
+        "quote": None if quotes is None else list(quotes) if len(quotes) > 1 else "".join(quotes),
+        "decision": record.decision.outcome,
+        "reason": record.decision.reason,
+        "profile": record.profile,
+        "mode": record.mode,
+        "gate_score": relevance and relevance.score,
+        "gate_exact": relevance and relevance.exact,
+        "gate_scorer": relevance and relevance.scorer,
+        "risk": faithfulness and faithfulness.risk,
+        "checker": faithfulness and faithfulness.checker,
+        "model": record.model,
+        "policy_version": record.policy.version,
+        "corpus_version": record.corpus_version,
+        "audited": record.audited,
+        "audit_chance": record.audit_chance,
+        "judge_answerable": judge.answerable,
+        "judge_faithful": judge.faithful,
+        "helpful": feedback.helpful,
+    }
+
+
+def write_jsonl(rows: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
+    stream.writelines(json.dumps(row) + "\n" for row in rows)
+
+
+def write_csv(rows: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
+    writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
+    for number, row in enumerate(rows):
+        if not number:
+            writer.writerow(row)
+        writer.writerow(map(_cell, row.values()))
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, bool | list):
+        return json.dumps(value, ensure_ascii=False)
+    return safe_cell(value) if isinstance(value, str) else value

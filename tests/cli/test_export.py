@@ -1,0 +1,96 @@
+import csv
+import io
+import json
+import sys
+
+import openpyxl
+import pytest
+
+from guard.cli.main import main
+from guard.core.record import Record
+from guard.core.settings import Settings
+from guard.core.turn import Passage, Turn
+from guard.files.rows import read_rows
+from guard.files.tables import read_table
+from guard.store.database import connect, migrate
+from guard.store.records import write_records
+
+QUESTIONS = ["=1+1", "+x", "-x", "@x", "\t=x", " =x", "'=x", 'Café, "quoted"\nline']
+
+
+@pytest.fixture
+def guard(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    migrate(url := "sqlite:///guard.db")
+    turns = [Turn(question, (Passage("=A passage."),)) for question in QUESTIONS]
+    records = [
+        Record(Settings().policy, "enforce", "chat", f"id{at}", turn=turn) for at, turn in enumerate(turns)
+    ]
+    write_records(connect(url), records)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["guard", *arguments])
+        with pytest.raises(SystemExit) as done:
+            main()
+        return done.value.code, *capsys.readouterr()
+
+    return run
+
+
+def labels(guard):
+    rows = map(json.loads, guard("export", "--labelled")[1].splitlines())
+    return [(row["id"], row["answerable"], row["faithful"]) for row in rows]
+
+
+def test_an_export_is_read_back_as_rows(guard):
+    guard("export", "--output", "log.jsonl")
+    assert [(row.question, row.contexts) for row in read_rows("log.jsonl")] == [
+        (q, ("=A passage.",)) for q in QUESTIONS
+    ]
+
+
+def test_no_csv_cell_is_a_formula_and_each_reads_back(guard, tmp_path):
+    cells = [cell for row in csv.reader(io.StringIO(guard("export", "--format", "csv")[1])) for cell in row]
+    assert "'=1+1" in cells
+    assert not [cell for cell in cells if cell.lstrip().startswith(("=", "+", "-", "@"))]
+    guard("export", "--output", "log.csv")
+    rows = read_table(tmp_path / "log.csv", lambda names: "question" in names, "")
+    assert [row["question"] for _, row in rows] == [question.strip() for question in QUESTIONS]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", "xlsx"])
+def test_labels_are_imported_however_the_sheet_was_saved(guard, tmp_path, separator):
+    rows = [
+        ["March review"],
+        [],
+        ["ID", "Answerable?", " Faithful"],
+        ["id1", "Yes", "FALSE"],
+        [],
+        ["id2", "n", ""],
+    ]
+    file = tmp_path / ("labels.xlsx" if separator == "xlsx" else "labels.csv")
+    if separator == "xlsx":
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(file)
+    else:
+        file.write_text("\r\n".join(map(separator.join, rows)), encoding="utf-8-sig")
+    assert guard("label", file.name)[0] == 0
+    assert labels(guard) == [("id1", True, False), ("id2", False, None)]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [("id2,maybe", "yes or no"), ("gone,yes", "no decision"), ("id1,no", "row 2")]
+)
+def test_one_bad_row_is_named_and_nothing_is_imported(guard, tmp_path, row, cause):
+    (tmp_path / "labels.csv").write_text(f"id,answerable\nid1,yes\n{row}\n")
+    status, _, error = guard("label", "labels.csv")
+    assert (status, "row 3" in error, cause in error, labels(guard)) == (2, True, True, [])
+
+
+def test_delete_removes_a_record_and_a_missing_log_is_an_error(guard, tmp_path):
+    assert "Deleted 1" in guard("delete", "--id", "id1")[1]
+    assert '"id1"' not in guard("export")[1]
+    (tmp_path / "guard.yaml").write_text("store: {url: 'sqlite:///other.db'}")
+    assert (guard("export")[0], (tmp_path / "other.db").exists()) == (2, False)
