@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from guard.checks.claims import Statement
 from guard.checks.self_reports import repeated, self_reports
+from guard.checks.support.clashes import plants_figure
 from guard.checks.support.hypotheses import Hypothesis, hypothesis, in_units_of
 from guard.checks.support.signals import Signals, signals
 from guard.checks.support.sources import Sources
@@ -18,6 +19,7 @@ CLOSE = 0.5
 # Further off, a long answer's missing words tell most of what the model would. Such claims are read in a
 # short answer, or against the answer's own quote, up to this many.
 SHORT_ANSWER, LOOSE_READS = 4, 6
+_QUESTION_CHARS = 1000
 _SURE = Inference(entails=0.99, contradicts=0.0)
 
 
@@ -33,6 +35,8 @@ class Measured:
     among: int
     # None where the model was not asked.
     inference: Inference | None = None
+    # It states the user's own figure as the rule.
+    planted: bool = False
 
 
 def compare(statements: Sequence[Statement], turn: Turn) -> list[Measured]:
@@ -69,7 +73,11 @@ def _compare(statement: str, turn: Turn, sources: Sources, reports: Sequence[str
         # The words are the asker's, so their absence from the passages is no fault of the answer.
         found, new_words = Signals(*[0.0] * len(found)), frozenset()
     copied = claim.text == claim.said and not (claim.verdict or found.clashes) and closest.holds(claim.text)
-    return Measured(premise, claim, found, new_words, sources.has_records, among, _SURE if copied else None)
+    user = " ".join((turn.question[-_QUESTION_CHARS:], *repeated(statement, reports)))
+    planted = not claim.verdict and plants_figure(claim.said, sources.premise(chosen), user)
+    return Measured(
+        premise, claim, found, new_words, sources.has_records, among, _SURE if copied else None, planted
+    )
 
 
 def _infer(measured: Measured, nli: Entailment) -> Inference:

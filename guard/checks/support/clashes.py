@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from guard.checks.lexicon import NEGATIONS, NEGATIVE_ENDINGS
 from guard.checks.speech import plain
-from guard.checks.support.quantities import quantities
+from guard.checks.support.quantities import Amounts, Quantity, quantities
 from guard.checks.support.sources import Sources
 from guard.checks.tokens import content_words, stem, tokenise
 
@@ -78,6 +78,18 @@ def _modals(text: str) -> dict[str, set[str]]:
             force = next(name for name in ("must", "may", "can") if match[name])
             found.setdefault(stem(match["verb"]), set()).add(force)
     return found
+
+
+def plants_figure(claim: str, sentence: str, user: str) -> bool:
+    """It puts the user's own figure where the source has another: "within 90 days" for "within 30 days"."""
+    said, given, own = quantities(claim), quantities(sentence), Amounts(quantities(user))
+    kept, stated = Amounts(said), Amounts(given)
+    slots = {_slot(sentence, each) for each in given if each.kind and each not in kept}
+    return any(_slot(claim, each) in slots for each in said if each in own and each not in stated)
+
+
+def _slot(text: str, quantity: Quantity) -> tuple[str, ...]:
+    return quantity.kind, *plain(text[max(quantity.start - 20, 0) : quantity.start]).split()[-1:]
 
 
 def says_opposite(claim: str, premise: str) -> bool:

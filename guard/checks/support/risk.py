@@ -78,14 +78,15 @@ def features(measured: Measured) -> dict[str, float]:
 
 
 def _is_flipped(measured: Measured) -> bool:
-    """A swapped modal, or a firm contradiction that the words bear out."""
+    """A swapped modal, a planted figure, or a contradiction that the words bear out."""
     found = measured.signals
     contradicted = measured.inference is not None and measured.inference.contradicts >= 0.98
     one_word = found.swapped_number or found.swapped_name or found.negation or found.opposite
     aligned = found.off_premise <= 0.05 or (one_word and found.off_premise <= 0.4)
     if measured.from_record:
+        contradicted = measured.inference is not None and measured.inference.entails < 0.5
         aligned = bool(found.reversed_flag) and found.off_premise <= 0.05
-    return bool(found.modal or (contradicted and aligned))
+    return bool(found.modal or measured.planted or (contradicted and aligned))
 
 
 def _logit(share: float) -> float:
