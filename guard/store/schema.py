@@ -31,7 +31,7 @@ decisions = Table(
     Column("audited", Boolean, nullable=False),
     Column("audit_chance", Double, nullable=False),
     Index("decisions_by_audit", "audited", "time"),
-    Index("decisions_by_risk", "decision", "risk"),
+    Index("decisions_by_risk", "decision", "risk", "time"),
     Index("decisions_by_reason", "reason", "time"),
     Index("decisions_by_time", "time"),
     Index("decisions_by_profile", "profile", "time"),

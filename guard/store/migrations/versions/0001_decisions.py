@@ -33,7 +33,7 @@ def upgrade() -> None:
         Column("audit_chance", Double, nullable=False),
     )
     op.create_index("decisions_by_audit", "decisions", ["audited", "time"])
-    op.create_index("decisions_by_risk", "decisions", ["decision", "risk"])
+    op.create_index("decisions_by_risk", "decisions", ["decision", "risk", "time"])
     op.create_index("decisions_by_reason", "decisions", ["reason", "time"])
     op.create_index("decisions_by_time", "decisions", ["time"])
     op.create_index("decisions_by_profile", "decisions", ["profile", "time"])
