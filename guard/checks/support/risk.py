@@ -84,8 +84,8 @@ def _is_flipped(measured: Measured) -> bool:
     one_word = found.swapped_number or found.swapped_name or found.negation or found.opposite
     aligned = found.off_premise <= 0.05 or (one_word and found.off_premise <= 0.4)
     if measured.from_record:
-        contradicted = measured.inference is not None and measured.inference.entails < 0.5
-        aligned = bool(found.reversed_flag) and found.off_premise <= 0.05
+        # The model does not read "seating: no" as a denial, so the field decides.
+        contradicted, aligned = bool(found.reversed_flag), found.off_premise <= 0.05
     return bool(found.modal or measured.planted or (contradicted and aligned))
 
 
