@@ -37,7 +37,7 @@ groups:
 
       - alert: GuardScoresDrifted
         expr: profile:guard_gate_score:drift1h > 0.25
-        for: 30m
+        for: 15m
         labels: {severity: warning}
         annotations:
           summary: Gate scores have drifted
@@ -71,6 +71,14 @@ groups:
         annotations:
           summary: Decisions are missing from the log
           description: "{{ $labels.instance }} could not write them. Check the database at store.url, and its disk."
+
+      - alert: GuardRatesUnreadable
+        expr: guard_rates_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The rates cannot be read from the log
+          description: Their panels and alerts are blank on {{ $labels.instance }}. Check the database at store.url.
 
       - alert: GuardWorkersRestarting
         expr: increase(guard_faults_total{kind="worker_restart"}[30m]) > 2

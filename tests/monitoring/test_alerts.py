@@ -17,7 +17,7 @@ ANSWERS, GATED, UNRECOGNISED, BROKEN, LEFT = (
         ("error", "upstream_error"), ("error", "client_left"),
     ]
 )  # fmt: skip
-UP = 'up{job="guard"}'
+UP, RATES_UP = 'up{job="guard"}', "guard_rates_up{}"
 
 
 def scores(*counts):
@@ -35,45 +35,52 @@ def fault(kind):
     return f'guard_faults_total{{kind="{kind}"}}'
 
 
+def is_gauge(name):
+    return name in (UP, RATES_UP) or "_ratio" in name
+
+
 def rate(name, source="person", bound="low"):
     return f'guard_{name}_ratio{{{BOT}, source="{source}", bound="{bound}"}}'
 
 
 # A counter's rise each minute, or a gauge's value. None: the series is gone.
 HEALTHY = {
-    UP: 1, ANSWERS: 40, GATED: 8, UNRECOGNISED: 4, BROKEN: 1, LEFT: 1,
+    UP: 1, RATES_UP: 1, ANSWERS: 40, GATED: 8, UNRECOGNISED: 4, BROKEN: 1, LEFT: 1,
     **scores(8, 14, 30, 48), **latency(50, 53, 54, 54),
     **{fault(kind): 0 for kind in ("log_dropped", "gate_failed", "faithfulness_failed", "worker_restart")},
     rate("hallucination"): 0.01, rate("false_abstention"): 0.02,
 }  # fmt: skip
-IDLE = {name: 0 for name in HEALTHY if "_ratio" not in name and name != UP}
+IDLE = {name: 0 for name in HEALTHY if not is_gauge(name)}
 STORIES = {
     "healthy traffic": ({}, None),
     "an idle night": (IDLE, None),
-    "a few bad requests at night": (IDLE | {GATED: 0.3, UNRECOGNISED: 0.3, BROKEN: 0.3} | scores(1, 1, 1, 1), None),
+    "a few bad requests": (IDLE | {GATED: 0.3, UNRECOGNISED: 0.3, BROKEN: 0.3} | scores(1, 1, 1, 1), None),
     "a busy hour": ({ANSWERS: 400, GATED: 80} | scores(80, 140, 300, 480), None),
     "users who leave early": ({LEFT: 20}, None),
     "a wide interval": ({rate("hallucination", bound="estimate"): 0.2}, None),
     "a judge whom people overrule": ({rate("hallucination", "judge"): 0.3}, None),
     "a stopped guard": (IDLE | {UP: 0}, "GuardDown"),
     "a guard gone from the targets": (IDLE | {UP: None}, "GuardDown"),
-    "a new prompt on one route": ({ANSWERS: 22, GATED: 4, UNRECOGNISED: 26}, "GuardStoppedRecognisingTraffic"),
+    "one new prompt": ({ANSWERS: 22, GATED: 4, UNRECOGNISED: 26}, "GuardStoppedRecognisingTraffic"),
     "half of the index lost": ({ANSWERS: 20, GATED: 28}, "GuardAbstentionsJumped"),
     "a worse retriever": (scores(8, 36, 46, 48), "GuardScoresDrifted"),
     "a failing upstream": ({BROKEN: 10}, "GuardErrorsHigh"),
     "a broken reranker": ({fault("gate_failed"): 5}, "GuardChecksFailing"),
     "a broken detector": ({fault("faithfulness_failed"): 5}, "GuardChecksFailing"),
     "a full disk": ({fault("log_dropped"): 5}, "GuardLogDropping"),
+    "a database out of reach": ({RATES_UP: 0}, "GuardRatesUnreadable"),
     "too little memory": ({fault("worker_restart"): 0.2}, "GuardWorkersRestarting"),
     "too few cores": (latency(5, 20, 54, 54), "GuardAddedLatencyHigh"),
     "a model that invents": ({rate("hallucination"): 0.08}, "GuardHallucinationRateHigh"),
-    "only a judge": ({rate("hallucination"): None, rate("hallucination", "judge"): 0.08}, "GuardHallucinationRateHigh"),
+    "only a judge": (
+        {rate("hallucination"): None, rate("hallucination", "judge"): 0.08}, "GuardHallucinationRateHigh"
+    ),
     "a strict gate": ({rate("false_abstention"): 0.15}, "GuardFalseAbstentionRateHigh"),
 }  # fmt: skip
 
 
 def series(name, before, after):
-    if name == UP or "_ratio" in name:
+    if is_gauge(name):
         first = "_x180" if before is None else f"{before}+0x180"
         values = f"{first} " + ("stale" if after is None else f"{after}+0x60")
     else:

@@ -38,14 +38,11 @@ def test_a_band_is_filled_between_series_that_exist_and_asks_for_labels_when_emp
 
 def test_the_manual_names_every_alert_and_every_series_on_the_dashboard():
     used = re.findall(
-        r"guard_\w+|(?<=alert: )\w+", DASHBOARD.read_text() + (PROMETHEUS / "alerts.yaml").read_text()
+        r"(?<!:)guard_\w+|(?<=alert: )\w+", DASHBOARD.read_text() + (PROMETHEUS / "alerts.yaml").read_text()
     )
     manual = (ROOT / "docs/metrics.md").read_text()
-    names = {re.sub(r"_(bucket|sum|count)$", "", name) for name in used} - {
-        "guard_errors",
-        "guard_unrecognised",
-    }
-    assert not [name for name in names - {"guard_abstentions"} if name not in manual]
+    names = {re.sub(r"_(bucket|sum|count)$", "", name) for name in used}
+    assert not [name for name in names if name not in manual]
 
 
 @needs("docker-compose", "Docker Compose")

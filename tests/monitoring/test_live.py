@@ -112,13 +112,17 @@ def test_every_dashboard_query_has_data_that_agrees_with_the_log(tmp_path, upstr
 
     with serving(tmp_path, **settings) as guard, scraping(tmp_path, guard.admin) as grafana:
         grafana.refresh()
-        for title in RATES:
-            assert set(grafana.panel(title).values()) == {None}
-        assert min(grafana.panel("Labels still needed").values()) > 0
-
         sent = send_traffic(guard, upstream)
         eventually(lambda: len(logged()) == sent)
         log = logged()
+        eventually(lambda: time.sleep(0.5) or guard.metric("guard_flagged_ratio") == 6 / 32)
+        grafana.refresh()
+        for title in RATES:
+            assert set(grafana.panel(title).values()) == {None}
+        assert min(grafana.panel("Labels still needed").values()) > 0
+        for title in ("Abstentions by reason", "Flagged by the detector"):
+            assert None not in grafana.panel(title).values()
+
         answers = [row for row in log if row.decision == "answer"]
         flagged = [row for row in answers if row.risk > row.max_risk]
         abstained = [row for row in log if row.decision == "abstain"]
