@@ -10,6 +10,7 @@ from guard.cli.demo import demo
 from guard.cli.explain import explain
 from guard.cli.export import export
 from guard.cli.label import label
+from guard.cli.report import report
 from guard.cli.serve import serve
 from guard.core.errors import GuardError
 from guard.telemetry.logs import configure_logging
@@ -25,6 +26,7 @@ app.command()(serve)
 app.command()(demo)
 app.command()(check)
 app.command()(explain)
+app.command()(report)
 app.command()(export)
 app.command()(label)
 app.command()(delete)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from guard.core.decision import Outcome, Reason
 from guard.core.labels import Source
-from guard.rates.shares import Cell, Seen, Share, estimate_share, part_of_both
+from guard.rates.shares import Cell, Seen, Share, Size, count, estimate_share, part_of_both
 
 # A rate is unknown below this many labels, or while answers or abstentions have fewer than EACH.
 ENOUGH = 20
@@ -49,22 +49,22 @@ class Estimates:
 
 
 def estimate(
-    population: Mapping[Cell, int], samples: Mapping[str, Sequence[Seen]], mode: str, source: Source
+    population: Mapping[Cell, Size], samples: Mapping[str, Sequence[Seen]], mode: str, source: Source
 ) -> Estimates:
     """`samples` holds the audit once for each of a label's verdicts."""
-    answered = {cell: count for cell, count in population.items() if cell.decision == Outcome.ANSWER}
-    abstained = {cell: count for cell, count in population.items() if cell.decision == Outcome.ABSTAIN}
+    answered = {cell: size for cell, size in population.items() if cell.decision == Outcome.ANSWER}
+    abstained = {cell: size for cell, size in population.items() if cell.decision == Outcome.ABSTAIN}
     if_enforced = hallucination = _hallucination(answered, samples["faithful"], source)
     if mode == "shadow":
         # Nothing was withheld, so users got every draft in which the model did not itself decline.
-        drafts = {cell: count for cell, count in abstained.items() if cell.reason != Reason.MODEL_ABSTAINED}
+        drafts = {cell: size for cell, size in abstained.items() if cell.reason != Reason.MODEL_ABSTAINED}
         hallucination = _hallucination(answered | drafts, samples["faithful"], source)
     table, false, correct = _abstention(answered, abstained, samples["answerable"], source)
     _, *by_documents = _abstention(answered, abstained, samples["in_documents"], source)
     return Estimates(table, false, correct, hallucination, by_documents[0], by_documents[1], if_enforced)
 
 
-def _hallucination(delivered: Mapping[Cell, int], sample: Sequence[Seen], source: Source) -> Rate:
+def _hallucination(delivered: Mapping[Cell, Size], sample: Sequence[Seen], source: Source) -> Rate:
     labels, needed = _progress(delivered, sample)
     if needed or not delivered:
         return Rate(None, None, None, source, labels, needed)
@@ -72,7 +72,7 @@ def _hallucination(delivered: Mapping[Cell, int], sample: Sequence[Seen], source
 
 
 def _abstention(
-    answered: Mapping[Cell, int], abstained: Mapping[Cell, int], sample: Sequence[Seen], source: Source
+    answered: Mapping[Cell, Size], abstained: Mapping[Cell, Size], sample: Sequence[Seen], source: Source
 ) -> tuple[Table | None, Rate, Rate]:
     labels, needed = _progress({**answered, **abstained}, sample)
     if needed or not labels:
@@ -90,18 +90,18 @@ def _abstention(
     return table, false_rate, correct_rate
 
 
-def _totals(group: Mapping[Cell, int], sample: Sequence[Seen]) -> tuple[Share, Share]:
+def _totals(group: Mapping[Cell, Size], sample: Sequence[Seen]) -> tuple[Share, Share]:
     """How many were answerable, and how many were not."""
     share = estimate_share(group, sample) if group else Share(0, 0, 0)
-    return share.of(sum(group.values())), share.rest().of(sum(group.values()))
+    return share.of(count(group)), share.rest().of(count(group))
 
 
-def _progress(population: Mapping[Cell, int], sample: Sequence[Seen]) -> tuple[int, int]:
+def _progress(population: Mapping[Cell, Size], sample: Sequence[Seen]) -> tuple[int, int]:
     """The labels there are, and the fewest more that could be enough."""
     labels = short = 0
     for decision in {cell.decision for cell in population}:
-        cells = {cell: count for cell, count in population.items() if cell.decision == decision}
+        cells = {cell: size for cell, size in population.items() if cell.decision == decision}
         have = sum(seen.rows for seen in sample if seen.truth is not None and seen.cell in cells)
         labels += have
-        short += max(0, min(EACH, sum(cells.values())) - have)
+        short += max(0, min(EACH, round(count(cells))) - have)
     return labels, max(short, ENOUGH - labels) if population else 0

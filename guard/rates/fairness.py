@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Engine, Integer, cast, or_, select
+from sqlalchemy import ColumnElement, Engine, Integer, cast, or_, select, true
 
 from guard.core.labels import VERDICTS, Label, Source
 from guard.store.schema import decisions, labels
 
-# Someone who labels even half of the requests, by their content, does this many in a row one time in a million.
+# Someone who picks even half of the requests starts a run this long one time in a million.
 RUN = 20
 
 
@@ -99,7 +99,11 @@ def _neighbour(alike: bool, start: float, end: float, *, back: bool = False) -> 
     same = [other.c[key] + "" == own[key] for key in ("profile", "mode", *["decision"] * alike)]
     order = (time.desc(), id.desc()) if back else (time, id)
     return (
-        select(id).where(other.c.audited == True, *beyond, *same).order_by(*order).limit(1).scalar_subquery()
+        select(id)
+        .where(other.c.audited == true(), *beyond, *same)
+        .order_by(*order)
+        .limit(1)
+        .scalar_subquery()
     )
 
 

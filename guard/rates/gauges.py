@@ -25,7 +25,7 @@ _RATIOS = {
     "correct_abstention": "Of the questions whose passages lacked the answer, the share refused.",
     "hallucination": "Of the delivered answers, the share with an unsupported claim.",
     "false_abstention_in_documents": "Of the questions that the documents answer, the share refused.",
-    "correct_abstention_in_documents": "Of the questions that the documents do not answer, the share refused.",
+    "correct_abstention_in_documents": "Of the questions beyond the documents, the share refused.",
 }
 log = structlog.get_logger()
 

@@ -12,6 +12,7 @@ from guard.core.decision import Outcome
 from guard.core.labels import VERDICTS, Label, Source
 from guard.rates.estimates import Estimates, Rate, Table, estimate
 from guard.rates.fairness import fair_labels, in_audit
+from guard.rates.population import Tally, sizes
 from guard.rates.shares import Cell, Seen
 from guard.store.schema import decisions, labels, tallies
 from guard.store.tallies import HOUR
@@ -47,8 +48,7 @@ class Rates(Estimates):
 
 @dataclass(slots=True)
 class _Bot:
-    population: Counter[Cell] = field(default_factory=Counter)
-    audited: int = 0
+    tallies: list[Tally] = field(default_factory=list)
     samples: defaultdict[tuple[Source, str], list[Seen]] = field(default_factory=lambda: defaultdict(list))
     labels: Counter[Source] = field(default_factory=Counter)
     picked: int = 0
@@ -74,27 +74,18 @@ def read_rates(
     bots: defaultdict[tuple[str, str], _Bot] = defaultdict(_Bot)
     fair = fair_labels(engine, start=start, end=end)
     with engine.connect() as connection:
-        for row in _tallied(connection, start, end):
-            bots[row.profile, row.mode].population[Cell(row.decision, row.reason, row.detector)] = (
-                row.requests
-            )
-            bots[row.profile, row.mode].audited += row.audited
+        hours = tallies.c.hour.between(int(start // HOUR), int(end // HOUR) - 1)
+        counts = select(tallies).where(hours, tallies.c.requests > 0)
+        for hour, name, kind, decision, reason, detector, requests, audited in connection.execute(counts):
+            bots[name, kind].tallies.append(Tally(hour, Cell(decision, reason, detector), requests, audited))
         _add_labels(connection, bots, fair, start, end)
         for row in _thumbs(connection, start, end):
             bots[row.profile, row.mode].thumbs[row.helpful] = row.rows
     return [
         _rates(bot, *key, start, now)
         for key, bot in sorted(bots.items())
-        if bot.population and profile in (None, key[0]) and mode in (None, key[1])
+        if bot.tallies and profile in (None, key[0]) and mode in (None, key[1])
     ]
-
-
-def _tallied(connection: Connection, start: float, end: float) -> Iterator[Any]:
-    keys = [tallies.c[key] for key in ("profile", "mode", *Cell._fields)]
-    requests, audited = (func.sum(tallies.c[key]).label(key) for key in ("requests", "audited"))
-    hours = tallies.c.hour.between(int(start // HOUR), int(end // HOUR) - 1)
-    query = select(*keys, requests, audited).where(hours).group_by(*keys)
-    return (row for row in connection.execute(query) if row.requests > 0)
 
 
 def _add_labels(
@@ -148,13 +139,14 @@ def _thumbs(connection: Connection, start: float, end: float) -> Iterator[Any]:
 
 
 def _rates(bot: _Bot, profile: str, mode: str, start: float, end: float) -> Rates:
+    population = sizes(bot.tallies)
     by_source = {
-        source: estimate(bot.population, {key: bot.samples[source, key] for key in VERDICTS}, mode, source)
+        source: estimate(population, {key: bot.samples[source, key] for key in VERDICTS}, mode, source)
         for source in _SOURCES
     }
     people, judge = (by_source[source] for source in _SOURCES)
     outcomes, reasons, detector = Counter[str](), Counter[str](), Counter[str]()
-    for cell, requests in sorted(bot.population.items()):
+    for _, cell, requests, _ in bot.tallies:
         outcomes[cell.decision] += requests
         if cell.reason:
             reasons[cell.reason] += requests
@@ -168,11 +160,11 @@ def _rates(bot: _Bot, profile: str, mode: str, start: float, end: float) -> Rate
         mode=mode,
         start=start,
         end=end,
-        decisions=dict(outcomes),
-        reasons=dict(reasons),
+        decisions=dict(sorted(outcomes.items())),
+        reasons=dict(sorted(reasons.items())),
         flagged_share=detector["flagged"] / checked if checked else None,
         checked=checked,
-        audited=bot.audited,
+        audited=sum(one.audited for one in bot.tallies),
         audit_labels={source: bot.labels[source] for source in _SOURCES},
         picked_labels=bot.picked,
         thumbs_up=bot.thumbs[True],

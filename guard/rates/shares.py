@@ -8,16 +8,22 @@ from typing import NamedTuple
 
 TAIL = 0.025
 # Each bound allows for this much of one more label that goes against it. With a single stratum,
-# 1 would give Clopper and Pearson's interval, which is wider than 95% needs.
-_DOUBT = 0.7
+# 1 is close to Clopper and Pearson's interval, which is wider than 95% needs, and a half to Jeffreys's.
+_DOUBT = 0.5
 
 
 class Cell(NamedTuple):
-    """Requests that the log counts exactly."""
+    """Requests that the log counts together."""
 
     decision: str
     reason: str
     detector: str
+
+
+class Size(NamedTuple):
+    requests: float
+    # 0 where it was counted and not estimated.
+    variance: float = 0
 
 
 class Seen(NamedTuple):
@@ -64,7 +70,11 @@ class _Sum:
         return self.weight**2 / self.squares if self.weight else 0
 
 
-def estimate_share(population: Mapping[Cell, int], sample: Iterable[Seen]) -> Share:
+def count(population: Mapping[Cell, Size]) -> float:
+    return sum(size.requests for size in population.values())
+
+
+def estimate_share(population: Mapping[Cell, Size], sample: Iterable[Seen]) -> Share:
     """The share of `population` for which the truth is yes. It needs at least one truth.
 
     The strata are the cells, each split by the judge's guess. A guess only ever says how large a
@@ -84,9 +94,10 @@ def estimate_share(population: Mapping[Cell, int], sample: Iterable[Seen]) -> Sh
             for key in _kin(seen.cell, seen.guess):
                 alike[key].add(seen, seen.truth)
 
-    total = sum(population.values())
+    total = count(population)
+    unsure = []
     mean = variance = rise = fall = 0.0
-    for cell, requests in sorted(population.items()):
+    for cell, (requests, doubt) in sorted(population.items()):
         parts = _split(cell, strata, guesses[cell])
         means = {}
         for guess, part in parts.items():
@@ -100,10 +111,13 @@ def estimate_share(population: Mapping[Cell, int], sample: Iterable[Seen]) -> Sh
             # What one more label could do, in the stratum where it would do most.
             rise = max(rise, weight * (1 - source.mean) / (own.size + 1))
             fall = max(fall, weight * source.mean / (own.size + 1))
+        unsure.append((sum(parts[guess] * means[guess] for guess in parts), doubt))
         if True in means and False in means:
             # The judge saw a sample too.
             gap = (means[True] - means[False]) * (parts[True] + parts[False]) * requests / total
             variance += gap**2 * guesses[cell].mean * (1 - guesses[cell].mean) / guesses[cell].size
+    # Twice, since what one cell wrongly gains another loses.
+    variance += 2 * sum((share - mean) ** 2 * doubt for share, doubt in unsure) / total**2
     mean = min(1, mean)
     return Share(mean, 1 - _upper(1 - mean, variance, fall), _upper(mean, variance, rise))
 
