@@ -1,1 +1,1 @@
-"""The admin port: metrics, health and the decisions API."""
+"""The admin port: metrics, health, the review pages and the decisions API."""
