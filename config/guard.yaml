@@ -1,7 +1,7 @@
 # Every key can also be set as GUARD_SECTION__KEY, such as GUARD_GATE__MIN_SCORE.
 # This file holds the common ones, at their defaults.
 
-# shadow measures everything and changes nothing; start there, then enforce.
+# shadow measures everything and changes nothing; start there, then enforce. off only forwards.
 mode: enforce
 
 # abstain, or retry: ask the model once more, saying what was wrong.

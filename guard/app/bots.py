@@ -30,6 +30,7 @@ class Bots:
         for bot in bots.values():
             metrics.prime(bot.settings.mode, bot.name)
             metrics.policy(bot.name, bot.policy)
+        self._all = list(bots.values())
         profiles = settings.profiles.items()
         self._default = bots[DEFAULT_PROFILE]
         self._by_prefix = {
@@ -37,6 +38,10 @@ class Bots:
         }
         self._depth = max((prefix.count("/") for prefix in self._by_prefix), default=0)
         self._by_model = [(pattern, bots[name]) for name, profile in profiles for pattern in profile.models]
+
+    def mark(self, *, used: bool) -> None:
+        for bot in self._all:
+            bot.metrics.in_use(bot.name, bot.settings.mode, bot.policy, used)
 
     def at(self, path: str) -> tuple[Bot, str]:
         ends = [

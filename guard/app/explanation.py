@@ -74,6 +74,8 @@ def _would(decision: Decision | None, call: Call, dialect: Dialect, settings: Se
     if decision and decision.outcome is Outcome.PASS:
         hint = " Give the passages in a guard object, or declare your template."
         return f"pass it on unchecked ({decision.reason})." + hint * (decision.reason is Reason.UNRECOGNISED)
+    if settings.mode == "off":
+        return "forward it unchecked (mode: off)."
     if settings.mode == "shadow":
         noted = f"{decision.outcome} ({decision.reason})" if decision else "what the checks make of the reply"
         return f"change nothing (shadow mode), and record {noted}."

@@ -1,11 +1,15 @@
 """`GuardMiddleware`: the `app` placement without a second process."""
 
+import sys
+from pathlib import Path
 from typing import Any
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from guard.app.library import Config, settings_from
+from guard.app.reloading import Source
 from guard.app.runtime import Runtime
+from guard.app.summary import summary
 from guard.core.settings import merged
 from guard.store.database import migrate
 
@@ -14,9 +18,13 @@ class GuardMiddleware:
     """Takes a settings file, or sections as keywords: `add_middleware(GuardMiddleware, mode="shadow")`."""
 
     def __init__(self, wrapped: ASGIApp, /, config: Config = None, **sections: Any) -> None:
-        self.settings = settings_from(config, merged({"upstream": {"kind": "app", "url": None}}, sections))
+        changes = merged({"upstream": {"kind": "app", "url": None}}, sections)
+        self.settings = settings_from(config, changes)
+        in_file = config is None or isinstance(config, str | Path)
+        source = Source(Path(str(config)) if config else None, changes) if in_file else None
         migrate(self.settings.store.url)
-        self._runtime = Runtime(self.settings, wrapped)
+        print(summary(self.settings), file=sys.stderr)
+        self._runtime = Runtime(self.settings, source, wrapped)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self._runtime(scope, receive, send)

@@ -1,12 +1,13 @@
 """The guard as a running ASGI app: before the forwarder, or before the user's own app."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from guard.app.bots import Bots, lanes_for
+from guard.app.reloading import Source, watching
 from guard.app.scorers import load_models
 from guard.app.upkeep import upkeep
 from guard.core.settings import Settings
@@ -22,18 +23,31 @@ _DRAIN_SECONDS = 10
 class Runtime:
     """Building one loads the models, and so blocks."""
 
-    def __init__(self, settings: Settings, app: ASGIApp | None = None) -> None:
-        load_models(settings)
-        metrics = Metrics()
+    def __init__(self, settings: Settings, source: Source | None = None, app: ASGIApp | None = None) -> None:
+        self._metrics = Metrics()
         self._app, self._forwarder, self._lanes = app, Forwarder(), lanes_for(settings)
-        self._log = DecisionLog(settings, metrics.fault)
+        self._log = DecisionLog(settings, self._metrics.fault)
+        self._ledger = Ledger(self._log, self._metrics)
+        self._bots: Bots | None = None
+        self._use(settings)
         self._chores = ExitStack()
         if app:
             # Before a proxy, the supervisor does these.
             self._chores.enter_context(upkeep(settings))
-        self._ledger = Ledger(self._log, metrics)
-        self.bots = Bots(settings, self._lanes, metrics)
-        self._guarding = Guarding(app or self._forwarder, self.bots, self._ledger, self._forwarder.retrieve)
+        if source:
+            on_fault = partial(self._metrics.fault, "settings_reload")
+            self._chores.enter_context(watching(source, settings, self._use, on_fault))
+
+    def _use(self, settings: Settings) -> None:
+        """A request under way keeps the settings that it began with."""
+        load_models(settings)
+        old, self._bots = self._bots, Bots(settings, self._lanes, self._metrics)
+        self._guarding = Guarding(
+            self._app or self._forwarder, self._bots, self._ledger, self._forwarder.retrieve
+        )
+        if old:
+            old.mark(used=False)
+        self._bots.mark(used=True)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan":
@@ -58,7 +72,3 @@ async def _lifespan(scope: Scope, receive: Receive, send: Send) -> None:
     for stage in ("startup", "shutdown"):
         await receive()
         await send({"type": f"lifespan.{stage}.complete"})
-
-
-def build_proxy(settings: Settings, reload_settings: Callable[[], Settings] | None = None) -> ASGIApp:
-    return Runtime(settings)

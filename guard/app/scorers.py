@@ -53,5 +53,14 @@ def load_models(settings: Settings) -> None:
             load_entailment(bot.faithfulness.model, bot.device)
 
 
+def checker_name(settings: Settings) -> str:
+    """What `Faithfulness.checker` will be."""
+    faithfulness, judge = settings.faithfulness, f"judge {settings.judge.model}"
+    if faithfulness.checker == "judge":
+        return judge
+    local = prepared_name(faithfulness.model, settings.device)
+    return f"{local}, then {judge}" if faithfulness.checker == "cascade" else local
+
+
 def _infers(settings: Settings) -> bool:
     return settings.faithfulness.mode != "off" and settings.faithfulness.checker != "judge"

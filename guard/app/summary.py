@@ -1,5 +1,10 @@
 """What a guard with these settings enforces and what it only monitors, for its first lines of output."""
 
+from collections.abc import Iterator
+
+from guard.app.gate import gate_scorer_name
+from guard.app.scorers import checker_name
+from guard.checks.gate import APP_SCORER
 from guard.core.findings import Check
 from guard.core.settings import DEFAULT_READER, DEFAULT_RERANKER, Settings
 from guard.scoring.remote import remote_name
@@ -11,6 +16,8 @@ def summary(settings: Settings) -> str:
 
 
 def _one(settings: Settings) -> str:
+    if settings.mode == "off":
+        return "Mode: off (every request is forwarded unchecked)"
     policy, shadow = settings.policy, settings.mode == "shadow"
     gate, faithfulness = settings.gate, settings.faithfulness
     asks = settings.upstream.kind == "model" and settings.citation.source == "model" and not shadow
@@ -53,4 +60,17 @@ def warnings(settings: Settings) -> list[str]:
             f"gate.min_score is {gate.threshold:g}, and this scorer's scale is 0 to 1, so the gate never "
             f"{'closes' if gate.threshold <= 0 else 'opens'}. Set one in that scale."
         )
-    return found
+    return [*found, *_other_scorers(settings)]
+
+
+def _other_scorers(settings: Settings) -> Iterator[str]:
+    """A threshold means nothing in another scorer's scale."""
+    gate, faithfulness = settings.gate, settings.faithfulness
+    names = []
+    if gate.enabled and gate.scorer and gate.scorer != APP_SCORER:
+        names.append(("gate.min_score", gate.scorer, gate_scorer_name(settings)))
+    if faithfulness.mode != "off" and faithfulness.scorer:
+        names.append(("faithfulness.max_risk", faithfulness.scorer, checker_name(settings)))
+    for setting, tuned, present in names:
+        if tuned != present:
+            yield f'{setting} was tuned on "{tuned}", but the scorer is now "{present}". Run `guard tune --rescore`.'

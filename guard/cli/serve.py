@@ -1,6 +1,5 @@
 """`guard serve`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +16,7 @@ def serve(
     workers: Annotated[int | None, Option(help="Serving processes.", show_default="1")] = None,
 ) -> None:
     """Run the proxy."""
-    from guard.files.settings import load_settings
+    from guard.app.reloading import Source
 
     given: dict[str, dict[str, object]] = {
         "upstream": {"url": upstream},
@@ -28,9 +27,9 @@ def serve(
         for section, values in given.items()
         if (chosen := {key: value for key, value in values.items() if value is not None})
     }
-    load = partial(load_settings, config, overrides)
-    settings = load()
-    if not any(bot.upstream.url for bot in settings.bots().values()):
+    source = Source(config, overrides)
+    settings = source.load()
+    if not settings.has_upstream:
         raise InputError(
             "upstream.url is not set, so there is nothing to guard. Give your LLM's or app's address, "
             "as in: guard serve --upstream http://localhost:11434/v1"
@@ -38,4 +37,4 @@ def serve(
 
     from guard.server import supervisor
 
-    supervisor.serve(settings, load)
+    supervisor.serve(settings, source)

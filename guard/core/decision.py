@@ -23,6 +23,7 @@ class Reason(StrEnum):
     SMALL_TALK = "small_talk"
     TOOL_CALL = "tool_call"
     SIDE_CALL = "side_call"
+    DISABLED = "disabled"
 
     UPSTREAM_ERROR = "upstream_error"
     CHECK_FAILED = "check_failed"
@@ -38,7 +39,7 @@ REASONS: dict[Outcome, tuple[Reason | None, ...]] = {
         Reason.NO_CONTEXT, Reason.LOW_RELEVANCE, Reason.MODEL_ABSTAINED,
         Reason.QUOTE_MISSING, Reason.QUOTE_NOT_FOUND, Reason.UNFAITHFUL,
     ),
-    Outcome.PASS: (Reason.UNRECOGNISED, Reason.SMALL_TALK, Reason.TOOL_CALL, Reason.SIDE_CALL),
+    Outcome.PASS: (Reason.UNRECOGNISED, Reason.SMALL_TALK, Reason.TOOL_CALL, Reason.SIDE_CALL, Reason.DISABLED),
     Outcome.ERROR: (
         Reason.UPSTREAM_ERROR, Reason.CHECK_FAILED, Reason.OVERLOADED, Reason.TOO_LARGE, Reason.BAD_REQUEST,
         Reason.CLIENT_LEFT,

@@ -64,7 +64,7 @@ Url = Annotated[str, AfterValidator(_http_url)]
 JsonPath = Annotated[str, AfterValidator(_json_path)]
 Marker = Annotated[str, AfterValidator(_marker)]
 Word = BeforeValidator(_word)
-Mode = Annotated[Literal["enforce", "shadow"], Word]
+Mode = Annotated[Literal["enforce", "shadow", "off"], Word]
 OnFailure = Annotated[Literal["abstain", "retry"], Word]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -129,6 +129,8 @@ class Gate(Section):
     """Any cross-encoder, by name or folder. With `url`, the name that the server knows it by."""
     min_score: float | None = None
     """The lowest score that passes, in the scorer's scale. Unset: the default for the default models."""
+    scorer: str | None = None
+    """The scorer that `min_score` was tuned on. `guard tune --write` sets it; another one brings a warning."""
     max_windows: Count = DEFAULT_MAX_WINDOWS
     """The most windows of text scored for one request. Past it, those closest in words are chosen."""
     reader: bool = False
@@ -180,6 +182,8 @@ class Faithfulness(Section):
     """The local checker's NLI cross-encoder, by name or folder."""
     max_risk: Share = 0.85
     """The highest probability of an unsupported claim that passes."""
+    scorer: str | None = None
+    """The checker that `max_risk` was tuned on. `guard tune --write` sets it; another one brings a warning."""
     fail_open: bool = False
     """Deliver the answer when this check breaks."""
 
@@ -317,7 +321,7 @@ class Profile(Section):
 
 class Settings(Section):
     mode: Mode = "enforce"
-    """`shadow` measures everything and changes nothing."""
+    """`shadow` measures everything and changes nothing. `off` only forwards: the switch for an incident."""
     on_failure: OnFailure = "abstain"
     """`retry` asks the model once more, saying what was wrong with its quote or its claim."""
     device: Annotated[Literal["cpu", "cuda"], Word] = "cpu"
@@ -371,6 +375,10 @@ class Settings(Section):
             own = profile.model_dump(exclude_unset=True, exclude={"prefix", "models"})
             bots[name] = self.model_validate(merged(base, own))
         return bots
+
+    @property
+    def has_upstream(self) -> bool:
+        return any(bot.upstream.url for bot in self.bots().values())
 
     @property
     def policy(self) -> Policy:

@@ -1,4 +1,4 @@
-"""Shadow mode: the exchange goes through untouched, and is judged once it is over."""
+"""The modes that change nothing: `shadow` judges the exchange once it is over, and `off` only counts it."""
 
 import asyncio
 from contextlib import suppress
@@ -33,6 +33,8 @@ class Shadow:
         self._room = bot.settings.limits.reply_bytes
 
     async def run(self, request: Request) -> None:
+        if self._bot.settings.mode == "off":
+            return await self._forward(request)
         # The reply's headers, once all of it has come.
         headers: Headers | None = None
         try:
@@ -50,6 +52,20 @@ class Shadow:
         finally:
             # SDKs hang up on the last event, so a reply whose caller left may still be whole.
             self._ledger.later(self._judge(request, headers))
+
+    async def _forward(self, request: Request) -> None:
+        """No model and no database: either may be the incident."""
+        self._record.decision = Decision(Reason.DISABLED)
+        try:
+            async with self._upstream.call(await self._forwarded(request), read=False) as response:
+                await self._out.relay(response)
+        except ExchangeError as error:
+            if self._out.started:
+                raise
+            self._record.decision = Decision(error.reason)
+            await self._out.fail(error, self._dialect)
+        finally:
+            self._out.count()
 
     async def _forwarded(self, request: Request) -> bytes | None:
         """The `guard` object is addressed to the guard, and an API would refuse it."""

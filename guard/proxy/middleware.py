@@ -61,7 +61,7 @@ class Guarding:
         upstream = AsgiUpstream(
             self._app, _aimed(scope, bot, path), body, None if whole else receive, self._retrieve
         )
-        kind = Shadow if bot.settings.mode == "shadow" else Exchange
+        kind = Exchange if bot.settings.mode == "enforce" else Shadow
         work = kind(bot, dialect, upstream, caller, self._ledger).run(request)
         try:
             await (_until_gone(work, receive, lambda: caller.finished) if whole else work)

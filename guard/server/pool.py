@@ -3,11 +3,13 @@
 import multiprocessing
 import socket
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
 import structlog
+from prometheus_client.multiprocess import mark_process_dead
 
 from guard.core.errors import GuardError
 from guard.server.worker import DRAIN_SECONDS, Build, work
@@ -26,8 +28,8 @@ class _Worker:
 
 
 class Pool:
-    def __init__(self, build: Build, listener: socket.socket) -> None:
-        self._build, self._listener = build, listener
+    def __init__(self, builder: Callable[[], Build], listener: socket.socket) -> None:
+        self._builder, self._listener = builder, listener
         self._workers: list[_Worker] = []
         self._serving = False
 
@@ -48,6 +50,7 @@ class Pool:
                 _await_ready(worker)
             if not alive:
                 worker.ready = False
+                mark_process_dead(worker.process.pid)
                 _logger.error(
                     "a worker died; replacing it", pid=worker.process.pid, code=worker.process.exitcode
                 )
@@ -73,7 +76,9 @@ class Pool:
         context = multiprocessing.get_context("spawn")
         reader, writer = context.Pipe(duplex=False)
         with writer:
-            process = context.Process(target=work, args=(self._build, self._listener, writer, replacement))
+            process = context.Process(
+                target=work, args=(self._builder(), self._listener, writer, replacement)
+            )
             process.start()
         return _Worker(process, reader)
 

@@ -11,6 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import FrameType
 
+from guard.app.reloading import Source, watching
+from guard.app.runtime import Runtime
+from guard.app.scorers import prepare
+from guard.app.summary import summary
 from guard.app.upkeep import upkeep
 from guard.core.errors import GuardError
 from guard.core.settings import Settings
@@ -24,19 +28,27 @@ from guard.telemetry.logs import configure_logging
 _TEND_SECONDS = 0.05
 
 
-def serve(settings: Settings, reload_settings: Callable[[], Settings]) -> None:
-    """Runs until SIGTERM or SIGINT. Call it on the main thread; `reload_settings` must be picklable."""
-    import guard.app as app
+def serve(settings: Settings, source: Source) -> None:
+    """Runs until SIGTERM or SIGINT. Call it on the main thread."""
 
-    def prepare() -> None:
-        app.prepare(settings)
-        print(app.summary(settings), file=sys.stderr, flush=True)
+    def take(changed: Settings) -> None:
+        nonlocal settings
+        prepare(changed)
+        print(summary(changed), file=sys.stderr, flush=True)
+        settings = changed
 
-    supervise(settings, prepare, partial(app.build_proxy, settings, reload_settings))
+    with ExitStack() as stack:
+
+        def begin() -> None:
+            take(settings)
+            # Each worker watches the file too, and counts a fault. This copy is for their replacements.
+            stack.enter_context(watching(source, settings, take, lambda: None))
+
+        supervise(settings, begin, lambda: partial(Runtime, settings, source))
 
 
-def supervise(settings: Settings, prepare: Callable[[], None], build: Build) -> None:
-    """`prepare` runs once, here; `build` runs in each worker."""
+def supervise(settings: Settings, prepare: Callable[[], None], builder: Callable[[], Build]) -> None:
+    """`prepare` runs once, here. What `builder` gives is pickled, and runs in a new worker."""
     configure_logging()
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         stop = stack.enter_context(_Stop().listening())
@@ -45,7 +57,7 @@ def supervise(settings: Settings, prepare: Callable[[], None], build: Build) -> 
         folder = stack.enter_context(_metrics_folder())
         engine = connect(settings.store.url)
         stack.callback(engine.dispose)
-        pool = Pool(build, public)
+        pool = Pool(builder, public)
         stack.enter_context(in_background(create_admin(settings, engine, pool.ready, folder), admin))
         print(f"Starting. Metrics and health are at {address(admin)}", file=sys.stderr, flush=True)
         with stop.interrupting():
@@ -72,6 +84,8 @@ class _Stop:
         with ExitStack() as stack:
             for number in (signal.SIGTERM, signal.SIGINT):
                 stack.callback(signal.signal, number, signal.signal(number, self._handle))
+            # People send it to reload a server, and the settings file is watched already.
+            stack.callback(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_IGN))
             yield self
 
     @contextmanager

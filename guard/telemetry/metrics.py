@@ -39,6 +39,9 @@ _MAX_RISK = Gauge(
     ["profile"],
     multiprocess_mode="mostrecent",
 )
+_POLICY = Gauge(
+    "guard_policy_info", "1 for a policy in use.", ["version", "profile", "mode"], multiprocess_mode="livemax"
+)
 
 
 @cache
@@ -67,6 +70,7 @@ class Metrics:
             "log_write",
             "log_dropped",
             "worker_restart",
+            "settings_reload",
             "gate_language",
             "gate_failed",
             "faithfulness_failed",
@@ -83,6 +87,9 @@ class Metrics:
         """Call it again when the thresholds change: the latest call in any worker wins."""
         _MIN_SCORE.labels(profile).set(policy.min_score)
         _MAX_RISK.labels(profile).set(policy.max_risk)
+
+    def in_use(self, profile: str, mode: str, policy: Policy, used: bool) -> None:
+        _POLICY.labels(policy.version, profile, mode).set(used)
 
     def count(self, record: Record) -> None:
         outcome, reason = record.decision.outcome, record.decision.reason

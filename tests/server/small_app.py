@@ -46,7 +46,9 @@ if __name__ == "__main__":
 
     try:
         supervise(
-            Settings(server={"port": 0, "workers": sys.argv[1]}, admin={"port": 0}), lambda: None, build
+            Settings(server={"port": 0, "workers": sys.argv[1]}, admin={"port": 0}),
+            lambda: None,
+            lambda: build,
         )
     except GuardError as error:
         sys.exit(str(error))
