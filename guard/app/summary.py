@@ -73,4 +73,4 @@ def _other_scorers(settings: Settings) -> Iterator[str]:
         names.append(("faithfulness.max_risk", faithfulness.scorer, checker_name(settings)))
     for setting, tuned, present in names:
         if tuned != present:
-            yield f'{setting} was tuned on "{tuned}", but the scorer is now "{present}". Run `guard tune --rescore`.'
+            yield f'{setting} was tuned on "{tuned}", not "{present}". Run `guard tune --rescore`.'

@@ -39,7 +39,9 @@ REASONS: dict[Outcome, tuple[Reason | None, ...]] = {
         Reason.NO_CONTEXT, Reason.LOW_RELEVANCE, Reason.MODEL_ABSTAINED,
         Reason.QUOTE_MISSING, Reason.QUOTE_NOT_FOUND, Reason.UNFAITHFUL,
     ),
-    Outcome.PASS: (Reason.UNRECOGNISED, Reason.SMALL_TALK, Reason.TOOL_CALL, Reason.SIDE_CALL, Reason.DISABLED),
+    Outcome.PASS: (
+        Reason.UNRECOGNISED, Reason.SMALL_TALK, Reason.TOOL_CALL, Reason.SIDE_CALL, Reason.DISABLED,
+    ),
     Outcome.ERROR: (
         Reason.UPSTREAM_ERROR, Reason.CHECK_FAILED, Reason.OVERLOADED, Reason.TOO_LARGE, Reason.BAD_REQUEST,
         Reason.CLIENT_LEFT,

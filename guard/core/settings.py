@@ -130,7 +130,7 @@ class Gate(Section):
     min_score: float | None = None
     """The lowest score that passes, in the scorer's scale. Unset: the default for the default models."""
     scorer: str | None = None
-    """The scorer that `min_score` was tuned on. `guard tune --write` sets it; another one brings a warning."""
+    """The scorer that `min_score` was tuned on. `guard tune --write` sets it; another brings a warning."""
     max_windows: Count = DEFAULT_MAX_WINDOWS
     """The most windows of text scored for one request. Past it, those closest in words are chosen."""
     reader: bool = False
@@ -183,7 +183,7 @@ class Faithfulness(Section):
     max_risk: Share = 0.85
     """The highest probability of an unsupported claim that passes."""
     scorer: str | None = None
-    """The checker that `max_risk` was tuned on. `guard tune --write` sets it; another one brings a warning."""
+    """The checker that `max_risk` was tuned on. `guard tune --write` sets it; another brings a warning."""
     fail_open: bool = False
     """Deliver the answer when this check breaks."""
 
