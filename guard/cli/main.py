@@ -12,6 +12,7 @@ from guard.cli.export import export
 from guard.cli.label import label
 from guard.cli.report import report
 from guard.cli.serve import serve
+from guard.cli.tune import tune
 from guard.core.errors import GuardError
 from guard.telemetry.logs import configure_logging
 
@@ -27,6 +28,7 @@ app.command()(demo)
 app.command()(check)
 app.command()(explain)
 app.command()(report)
+app.command()(tune)
 app.command()(export)
 app.command()(label)
 app.command()(delete)

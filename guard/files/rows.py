@@ -2,12 +2,20 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    FiniteFloat,
+    StrictInt,
+    ValidationError,
+    WrapValidator,
+)
 
 from guard.core.errors import InputError
 
@@ -25,12 +33,21 @@ _EXPECTED = {
     "history": 'a list such as [{"role": "user", "content": "Hello"}]',
     "answerable": "true or false",
     "faithful": "true or false",
+    "gate_exact": "true or false",
 }
 
 
 def _text(value: object) -> object:
     """Takes a passage in the `guard` object's form too."""
     return value.get("text") if isinstance(value, dict) else value
+
+
+def _or_ignored(value: object, validate: Callable[[object], object]) -> object:
+    """A user's own column may have the same name, such as a `risk` of "high"."""
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
 
 
 class EarlierMessage(BaseModel):
@@ -53,6 +70,12 @@ class Row(BaseModel):
     reference: str | None = None
     answerable: bool | None = None
     faithful: bool | None = None
+    # What `guard export` adds, so that `guard tune` need not run a model again.
+    gate_score: Annotated[FiniteFloat | None, WrapValidator(_or_ignored)] = None
+    gate_exact: bool | None = None
+    gate_scorer: str | None = None
+    risk: Annotated[FiniteFloat | None, WrapValidator(_or_ignored)] = None
+    checker: Annotated[str | None, WrapValidator(_or_ignored)] = None
 
 
 @dataclass(frozen=True, slots=True)

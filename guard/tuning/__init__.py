@@ -1,0 +1,1 @@
+"""Chooses thresholds from labelled requests, and says how sure the choice is."""

@@ -1,0 +1,103 @@
+"""Writes a proposal into the settings file."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
+
+from guard.app.gate import gate_scorer_name
+from guard.checks.gate import APP_SCORER
+from guard.core.errors import InputError
+from guard.core.findings import Check
+from guard.core.settings import DEFAULT_PROFILE, Settings
+from guard.files.settings import load_settings
+from guard.tuning.proposal import Proposal
+
+Changes = dict[str, dict[str, Any]]
+
+
+def changes_for(proposal: Proposal, settings: Settings, *, force: bool) -> Changes:
+    sample, proposed = proposal.sample, proposal.proposed
+    if proposed is None:
+        raise InputError("--write: these labels suggest no threshold, so nothing was written.")
+    if not force and (doubt := _doubt(proposal, settings)):
+        raise InputError(f"--write: nothing was written, as {doubt}, or give --force.")
+    changes: Changes = {"gate": {"min_score": proposed.min_score, "scorer": sample.scorer}}
+    if Check.GATE not in proposal.now.enforced:
+        changes["gate"]["enabled"] = True
+    if proposal.goal.kind != "gate":
+        changes["faithfulness"] = {"mode": "enforce", "max_risk": proposed.max_risk, "scorer": sample.checker}
+    return changes
+
+
+def _doubt(proposal: Proposal, settings: Settings) -> str | None:
+    sample = proposal.sample
+    if not proposal.choice.certified:
+        return f"the value is not certified. Label {proposal.choice.labels_needed:,} more"
+    if sample.app_scores_waiting:
+        return (
+            "your requests carry their own scores, which replace the reranker's once gate.min_score is "
+            "set. Give --rescore to tune on those"
+        )
+    if sample.scorer != APP_SCORER and sample.scorer != (name := gate_scorer_name(settings)):
+        return f'the scores are from "{sample.scorer}" and your settings use "{name}". Give --rescore'
+    return None
+
+
+def write_settings(file: Path, profile: str, changes: Changes) -> None:
+    """A running guard sees the old file or the new, never a part."""
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.representer.add_representer(
+        type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    target = file.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        text = target.read_text(encoding="utf-8") if target.exists() else ""
+        document = yaml.load(text)
+        # A file of nothing but comments has no node to keep them on.
+        preamble = text.rstrip("\n") + "\n" if document is None and text.strip() else ""
+        document = bot = document or CommentedMap()
+        if profile != DEFAULT_PROFILE:
+            bot = _section(_section(document, "profiles"), profile)
+        for name, values in changes.items():
+            _section(bot, name).update(values)
+        with draft.open("w", encoding="utf-8") as stream:
+            # First, as the file may hold keys.
+            if target.exists():
+                shutil.copymode(target, draft)
+            stream.write(preamble)
+            yaml.dump(document, stream)
+            stream.flush()
+            os.fsync(stream.fileno())
+        _refuse_if_masked(load_settings(draft).bots()[profile], profile, changes)
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}. Nothing was written.") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _section(parent: CommentedMap, name: str) -> CommentedMap:
+    if parent.get(name) is None:
+        parent[name] = CommentedMap()
+    section: CommentedMap = parent[name]
+    return section
+
+
+def _refuse_if_masked(loaded: Settings, profile: str, changes: Mapping[str, Mapping[str, Any]]) -> None:
+    within = [] if profile == DEFAULT_PROFILE else ["profiles", profile]
+    for section, values in changes.items():
+        for key, value in values.items():
+            if getattr(getattr(loaded, section), key) != value:
+                variable = "GUARD_" + "__".join([*within, section, key]).upper()
+                raise InputError(
+                    f"--write: nothing was written, as {variable} overrides the file. "
+                    f"Unset it, or set it to {value}."
+                )

@@ -1,0 +1,75 @@
+"""What tuning works on, wherever it came from."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+from guard.core.decide import Policy, decide
+from guard.core.findings import Findings
+
+# The unlabelled traffic is shown from a random sample of this size, so memory stays flat.
+TRAFFIC_SAMPLE = 20_000
+SHOWN = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One labelled request."""
+
+    id: str
+    question: str
+    findings: Findings
+    answerable: bool | None = None
+    faithful: bool | None = None
+    # The verdicts that belong to a random sample, and so may certify.
+    random: frozenset[str] = frozenset()
+    # False where the gate stopped the request first, or a file's row has no answer.
+    drafted: bool = True
+
+    @property
+    def score(self) -> float | None:
+        return self.findings.relevance.score if self.findings.relevance else None
+
+    @property
+    def bounded(self) -> bool:
+        """The true score may be higher."""
+        return bool(self.findings.relevance and not self.findings.relevance.exact)
+
+    @property
+    def risk(self) -> float | None:
+        return self.findings.faithfulness.risk if self.findings.faithfulness else None
+
+    def delivered(self, policy: Policy) -> bool:
+        # Where a system prompt's facts were scored, `no_context` came from the threshold of the day.
+        found = replace(self.findings, no_context=False) if self.findings.relevance else self.findings
+        return decide(found, policy).delivers
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    id: str
+    question: str
+    score: float | None
+
+
+@dataclass(slots=True)
+class Sample:
+    source: str
+    cases: list[Case] = field(default_factory=list)
+    scorer: str | None = None
+    checker: str | None = None
+    # Every scored request, labelled or not: how many, and a sample of (score, exact).
+    requests: int = 0
+    traffic: list[tuple[float, bool]] = field(default_factory=list)
+    label_next: list[Request] = field(default_factory=list)
+    # Labels on delivered answers say nothing of a policy that is looser than this (min_score, max_risk).
+    loosest: tuple[float, float] = (float("-inf"), 1.0)
+    # Requests bring scores of their own, which the guard starts to use once `gate.min_score` is set.
+    app_scores_waiting: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    def scorers(self) -> Counter[str]:
+        return Counter(case.findings.relevance.scorer for case in self.cases if case.findings.relevance)
+
+    def checkers(self) -> Counter[str]:
+        found = (case.findings.faithfulness for case in self.cases)
+        return Counter(each.checker for each in found if each)

@@ -1,0 +1,94 @@
+"""A proposal in words."""
+
+from collections.abc import Iterator
+
+from guard.core.decide import Policy
+from guard.tuning.proposal import Flip, Proposal, Step
+from guard.tuning.sample import SHOWN
+
+
+def headline(proposal: Proposal) -> list[str]:
+    """The verdict, then what it rests on."""
+    goal, choice = proposal.goal, proposal.choice
+    rate, unit = f"{100 * goal.rate:g}%", "answers" if goal.kind == "hallucination" else "answerable rows"
+    promise = {
+        "gate": f"the gate stops at most {rate} of answerable questions",
+        "joint": f"the whole policy refuses at most {rate} of answerable questions",
+        "hallucination": f"at most {rate} of delivered answers have an unsupported claim",
+    }[goal.kind]
+    sure = f"{100 * goal.confidence:g}% confidence"
+    if choice.certified and proposal.proposed:
+        return [
+            f"Certified: {thresholds(proposal, proposal.proposed)}",
+            f"With {sure}, {promise}.",
+            f"Errors seen: {choice.errors:,} in {choice.rows:,} {unit}.",
+        ]
+    lines = [
+        f"Not certified: label at least {choice.labels_needed:,} more {unit}, drawn at random.",
+        f"{choice.rows:,} so far cannot show with {sure} that {promise}.",
+    ]
+    if proposal.proposed:
+        lines.append(f"Uncertified estimate: {thresholds(proposal, proposal.proposed)}")
+    return lines
+
+
+def thresholds(proposal: Proposal, policy: Policy) -> str:
+    risk = f", faithfulness.max_risk {policy.max_risk:g}" if proposal.goal.kind != "gate" else ""
+    return f"gate.min_score {policy.min_score:g}{risk}"
+
+
+def label_names(proposal: Proposal) -> dict[bool | None, str]:
+    return {True: proposal.goal.verdict, False: f"un{proposal.goal.verdict}", None: "unlabelled"}
+
+
+def table_titles(proposal: Proposal) -> dict[str, str]:
+    titles = {"now": f"Now: {thresholds(proposal, proposal.now)}"}
+    if proposal.proposed:
+        word = "Proposed" if proposal.choice.certified else "Uncertified"
+        titles["proposed"] = f"{word}: {thresholds(proposal, proposal.proposed)}"
+    return titles
+
+
+def share(step: Step) -> str:
+    return f"{step.at_least:.1%}" + (f" to {step.at_most:.1%}" if step.at_most > step.at_least else "")
+
+
+def mark(proposal: Proposal, step: Step) -> str:
+    policies = {"now": proposal.now, "proposed": proposal.proposed}
+    return ", ".join(name for name, each in policies.items() if each and each.min_score == step.min_score)
+
+
+def score_of(flip: Flip) -> str:
+    return "" if flip.score is None else f"{'' if flip.exact else '≥'}{flip.score:.2f}"
+
+
+def describe(proposal: Proposal) -> str:
+    return "\n".join(_lines(proposal))
+
+
+def _lines(proposal: Proposal) -> Iterator[str]:
+    sample, names = proposal.sample, label_names(proposal)
+    yield from headline(proposal)
+    yield f"Scorer: {_plain(sample.scorer or 'none')}"
+    for name, table in proposal.tables.items():
+        yield f"\n{table_titles(proposal)[name]}\n{'':14}{'answered':>10}{'abstained':>11}"
+        yield f"{names[True]:14}{table.yes_answered:10,}{table.yes_abstained:11,}"
+        yield f"{names[False]:14}{table.no_answered:10,}{table.no_abstained:11,}"
+    if flips := proposal.flips:
+        more = " (--report and --json list all)" * (len(flips) > SHOWN)
+        yield f"\n{len(flips):,} would flip, those for the worse first{more}:"
+        for flip in flips[:SHOWN]:
+            yield f"  to {flip.to:8}{names[flip.label]:13}{score_of(flip):>7}  {_plain(flip.question, 70)}"
+    if proposal.steps:
+        yield f"\nOf {sample.requests:,} scored requests, the gate would stop:\n{'min_score':>12}"
+        for step in proposal.steps:
+            yield f"{step.min_score:12g}  {share(step):>6}  {mark(proposal, step)}".rstrip()
+    if not proposal.choice.certified and sample.label_next:
+        yield "\nLabel these next, skipping none (for the log, in the review page's queue):"
+        yield from (f"  {_plain(each.id, 40)}  {_plain(each.question, 70)}" for each in sample.label_next)
+    yield from (f"\n{note}" for note in proposal.notes)
+
+
+def _plain(text: str, most: int = 300) -> str:
+    """Users' text may hold a terminal's control codes."""
+    return "".join(char if char.isprintable() else " " for char in text[:most]) + "…" * (len(text) > most)

@@ -1,0 +1,59 @@
+from pathlib import Path
+
+import pytest
+
+from guard.core.errors import InputError
+from guard.files.settings import load_settings
+
+SHIPPED = (Path(__file__).parents[2] / "config/guard.yaml").read_text()
+FILE = Path("guard.yaml")
+
+
+def test_only_the_tuned_lines_change(tune, rows):
+    FILE.write_text(SHIPPED)
+    FILE.chmod(0o600)
+    tune(rows(), "--write")
+    changed = set(FILE.read_text().splitlines()) ^ set(SHIPPED.splitlines())
+    assert changed == {"  min_score: null", "  min_score: 0.0", "  scorer: app"}
+    assert FILE.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    "text", [None, "", "# mine", "gate:\n  # mine\nmode: shadow\n", "gate: {}  # mine\n"]
+)
+def test_any_settings_file_or_none_takes_the_threshold(tune, rows, text):
+    if text is not None:
+        FILE.write_text(text)
+    tune(rows(), "--write")
+    assert (load_settings().gate.min_score, load_settings().gate.scorer) == (0, "app")
+    assert ("# mine" in FILE.read_text()) == bool(text)
+
+
+def test_a_profile_is_written_alone(tune, rows):
+    FILE.write_text("profiles:\n  shop: {prefix: /shop}\n")
+    tune(rows(), "--write", "--profile", "shop")
+    assert [bot.gate.min_score for bot in load_settings().bots().values()] == [None, 0]
+
+
+def test_the_joint_policy_is_written_whole(tune, rows):
+    found = tune(rows(answer="Leave is 25 days.", risk=0.25, checker="nli"), "--joint", "--write")
+    assert load_settings().policy.version == found["policy_version"]
+    assert (load_settings().faithfulness.max_risk, load_settings().faithfulness.scorer) == (0.25, "nli")
+
+
+@pytest.mark.parametrize(
+    ("made", "why"), [({"fair": 10}, "not certified"), ({"gate_scorer": "old"}, '"old"')]
+)
+def test_a_doubtful_value_is_written_only_by_force(tune, rows, made, why):
+    with pytest.raises(InputError, match=why):
+        tune(rows(**made), "--write")
+    assert not FILE.exists()
+    tune(rows(**made), "--write", "--force")
+    assert load_settings().gate.min_score == 0
+
+
+def test_a_variable_that_would_mask_the_value_is_named(tune, rows, monkeypatch):
+    monkeypatch.setenv("GUARD_GATE__MIN_SCORE", "-3")
+    with pytest.raises(InputError, match="GUARD_GATE__MIN_SCORE"):
+        tune(rows(), "--write")
+    assert [file.name for file in Path().iterdir()] == ["rows.jsonl"]
