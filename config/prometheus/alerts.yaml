@@ -10,6 +10,24 @@ groups:
           summary: The guard is down
           description: Prometheus cannot read the admin port {{ $labels.instance }}. Read the guard's output.
 
+      # Long enough to let someone turn it off on purpose, and back on.
+      - alert: GuardSwitchedOff
+        expr: max by (instance, profile) (guard_policy_info{mode="off"}) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The guard has been left off
+          description: >-
+            {{ $labels.profile }} on {{ $labels.instance }} passes every request unchecked. Set mode to enforce or shadow.
+
+      - alert: GuardSettingsNotReloaded
+        expr: increase(guard_faults_total{kind="settings_reload"}[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A change to the settings was refused
+          description: >-
+            {{ $labels.instance }} kept its earlier settings. Its output gives the cause: mend the file before a restart.
+
       # The first test keeps these two firing after the baseline has absorbed a lasting fault.
       - alert: GuardStoppedRecognisingTraffic
         expr: |

@@ -20,6 +20,7 @@ _TEMPLATES.filters |= {
     "when": lambda time: f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M}",
     "percent": lambda share: f"{share:.1%}",
     "number": lambda count: f"{count:,.0f}",
+    "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
     "score": lambda score: "–" if score is None else f"{score:.2f}",
     "words": lambda name: str(name).replace("_", " "),
     "yes_no": {True: "yes", False: "no", None: "–"}.get,

@@ -35,8 +35,12 @@ def fault(kind):
     return f'guard_faults_total{{kind="{kind}"}}'
 
 
+def policy(mode):
+    return f'guard_policy_info{{profile="default", mode="{mode}", version="v1"}}'
+
+
 def is_gauge(name):
-    return name in (UP, RATES_UP) or "_ratio" in name
+    return name in (UP, RATES_UP) or "_ratio" in name or "_info" in name
 
 
 def rate(name, source="person", bound="low"):
@@ -48,6 +52,7 @@ HEALTHY = {
     UP: 1, RATES_UP: 1, ANSWERS: 40, GATED: 8, UNRECOGNISED: 4, BROKEN: 1, LEFT: 1,
     **scores(8, 14, 30, 48), **latency(50, 53, 54, 54),
     **{fault(kind): 0 for kind in ("log_dropped", "gate_failed", "faithfulness_failed", "worker_restart")},
+    fault("settings_reload"): 0, policy("enforce"): 1, policy("off"): 0,
     rate("hallucination"): 0.01, rate("false_abstention"): 0.02,
 }  # fmt: skip
 IDLE = {name: 0 for name in HEALTHY if not is_gauge(name)}
@@ -61,6 +66,8 @@ STORIES = {
     "a judge whom people overrule": ({rate("hallucination", "judge"): 0.3}, None),
     "a stopped guard": (IDLE | {UP: 0}, "GuardDown"),
     "a guard gone from the targets": (IDLE | {UP: None}, "GuardDown"),
+    "a guard left off": (IDLE | {policy("enforce"): 0, policy("off"): 1}, "GuardSwitchedOff"),
+    "a typing error in the settings": ({fault("settings_reload"): 0.1}, "GuardSettingsNotReloaded"),
     "one new prompt": ({ANSWERS: 22, GATED: 4, UNRECOGNISED: 26}, "GuardStoppedRecognisingTraffic"),
     "half of the index lost": ({ANSWERS: 20, GATED: 28}, "GuardAbstentionsJumped"),
     "a worse retriever": (scores(8, 36, 46, 48), "GuardScoresDrifted"),

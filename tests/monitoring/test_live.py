@@ -1,5 +1,6 @@
 """A real Prometheus scrapes `guard serve`, and answers the dashboard's own queries."""
 
+import json
 import math
 import re
 import subprocess
@@ -19,8 +20,8 @@ from guard.store.labels import write_labels
 from guard.store.schema import decisions
 from tests.monitoring.shipped import PANELS, PROMETHEUS, needs
 from tests.support.process import serving
-from tests.support.replies import GOOD, LEAVE, QUESTION, QUOTE
-from tests.support.servers import eventually
+from tests.support.replies import GOOD, LEAVE, QUESTION, QUOTE, reply_to
+from tests.support.servers import Upstream, eventually
 
 pytestmark = needs("prometheus", "the prometheus package")
 RATES = ("False abstention", "Hallucination", "Correct abstention")
@@ -66,7 +67,7 @@ class Grafana:
 def scraping(folder, admin):
     """The shipped configuration, with only the address and the pace changed."""
     config = YAML().load(PROMETHEUS / "prometheus.yaml")
-    config["global"] = {"scrape_interval": "2s", "evaluation_interval": "2s"}
+    config["global"] = {"scrape_interval": "1s", "evaluation_interval": "2s"}
     config["rule_files"] = [str(PROMETHEUS / name) for name in config["rule_files"]]
     config["scrape_configs"][0]["static_configs"][0]["targets"] = [admin.removeprefix("http://")]
     YAML().dump(config, folder / "prometheus.yaml")
@@ -79,6 +80,19 @@ def scraping(folder, admin):
     finally:
         process.terminate()
         process.wait(30)
+
+
+@pytest.fixture
+def judge():
+    def verdicts(seen):
+        claims = json.loads(seen.json["messages"][-1]["content"])["claims"]
+        said = [{"claim": each["claim"], "supported": "company car" not in each["text"]} for each in claims]
+        return reply_to(seen, json.dumps({"verdicts": said}))
+
+    judge = Upstream()
+    judge.script = verdicts
+    yield {"base_url": f"{judge.url}/v1", "model": "scripted"}
+    judge.served.stop()
 
 
 def send_traffic(guard, upstream):
@@ -101,9 +115,11 @@ def send_traffic(guard, upstream):
     return 78
 
 
-def test_every_dashboard_query_has_data_that_agrees_with_the_log(tmp_path, upstream):
+def test_every_dashboard_query_has_data_that_agrees_with_the_log(tmp_path, upstream, judge):
     url = f"sqlite:///{tmp_path}/log.db"
-    settings = {"upstream": {"url": upstream.url}, "store": {"url": url}, "audit": {"rate": 1}}
+    settings = {"upstream": {"url": upstream.url}, "store": {"url": url}, "judge": judge}
+    # The audit's labels are written below, once the dashboard has been read without any.
+    settings |= {"faithfulness": {"checker": "judge"}, "audit": {"rate": 1, "judge_per_day": 0}}
     engine = connect(url)
 
     def logged():

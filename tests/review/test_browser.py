@@ -8,11 +8,12 @@ import pytest
 from fastapi.responses import HTMLResponse
 from playwright.sync_api import expect, sync_playwright
 
+from guard.core.labels import Label, Source
 from guard.core.settings import Settings
 from guard.core.turn import Message, Passage, Turn
 from guard.rates.estimates import ENOUGH
 from guard.review.admin import create_admin
-from guard.store.labels import read_labels
+from guard.store.labels import read_labels, write_labels
 from tests.support.handbook_log import INVENTED, QUOTE, answered, refused
 from tests.support.servers import Served
 
@@ -56,17 +57,20 @@ def press(page, *keys):
             page.keyboard.press(key)
 
 
-def test_labelling_the_queue_by_keyboard_moves_a_rate(visit, log):
+def test_labelling_the_queue_by_keyboard_moves_a_rate(visit, log, engine):
     now = time.time()
-    log(*(answered(time=now - 10 - age) for age in range(ENOUGH + 1)), refused(time=now))
+    records = log(refused(time=now), *(answered(time=now - 10 - age) for age in range(ENOUGH + 1)))
+    write_labels(
+        engine, [Label(each.id, Source.PERSON, True, True, True, queued=True) for each in records[4:]]
+    )
     page = visit("/")
     rate = page.locator("[data-rate=hallucination]")
-    expect(rate).to_contain_text(f"unknown at least {ENOUGH} more labels needed")
+    expect(rate).to_contain_text("unknown at least 2 more labels needed")
 
     press(page, "q")
     expect(page.locator("[name=faithful]")).to_have_count(0)
     press(page, "2", "4", "Enter")
-    for _ in range(ENOUGH):
+    for _ in range(2):
         press(page, "1", "3", "5", "Enter")
     press(page, "r")
     expect(rate.locator(".estimate")).to_have_text("0.0%")

@@ -49,10 +49,10 @@ def test_the_queue_holds_the_windows_audit_until_it_is_labelled_there(engine, lo
 
 def test_the_queue_shows_nobodys_verdict(client, engine, log):
     log(answered(id="a", risk=0.97))
-    write_labels(engine, [Label("a", Source.JUDGE, False, note="The judge's reason")])
+    write_labels(engine, [Label("a", Source.JUDGE, False, note="Nothing backs it")])
     text = client.get("/queue").text
     assert "£10 voucher" in text
-    assert not re.search(r'0\.97|class="unsupported"| checked|reason', text)
+    assert not re.search(r'0\.97|class="unsupported"| checked|Nothing backs it', text)
 
 
 def test_only_a_whole_label_from_the_queue_is_marked_as_queued(client, engine, log):
