@@ -64,6 +64,8 @@ class Row(BaseModel):
     id: str | StrictInt | None = None
     question: str
     contexts: tuple[Annotated[str, BeforeValidator(_text)], ...]
+    facts: tuple[str, ...] = ()
+    decision: str | None = None
     history: tuple[EarlierMessage, ...] = ()
     answer: str | None = None
     quote: str | tuple[str, ...] | None = None
@@ -88,7 +90,7 @@ def place(path: Path | str, line: int) -> str:
     return f"{'standard input' if str(path) == STDIN else path}, line {line}"
 
 
-def read_rows(path: Path | str) -> Iterator[Row | BadRow]:
+def read_rows(path: Path | str, needs_contexts: bool = True) -> Iterator[Row | BadRow]:
     """A bad row does not end the reading; a file that cannot be read raises InputError."""
     if str(path) == STDIN:
         yield from _rows(sys.stdin.buffer, path)
