@@ -15,10 +15,11 @@ from guard.tuning.bounds import (
     round_down,
     round_up,
     rows_needed,
+    upper_bound,
 )
 from guard.tuning.sample import Case, Sample
 
-_STEPS = 500
+_STEPS = 250
 Pair = tuple[float, float]
 
 
@@ -80,19 +81,19 @@ def _path(cases: Sequence[Case], loosest: Pair) -> list[Pair]:
     risks = [case.risk for case in cases if case.risk is not None]
     if not (scores and risks):
         return []
-    shares = np.arange(_STEPS) / _STEPS
-    steps = zip(
-        np.quantile(scores, shares, method="lower"),
-        np.quantile(risks, 1 - shares, method="higher"),
-        strict=True,
-    )
+    scores.sort()
+    risks.sort(reverse=True)
+    steps = ((scores[n * len(scores) // _STEPS], risks[n * len(risks) // _STEPS]) for n in range(_STEPS))
     return [(max(round_down(score), loosest[0]), min(round_up(risk), loosest[1])) for score, risk in steps]
 
 
 def _passing(measures: Sequence[Pair], path: Sequence[Pair]) -> list[int]:
     """How many (score, risk) pairs each step lets through."""
     scores, risks = np.array(measures, dtype=float).reshape(-1, 2).T
-    return [int(np.count_nonzero((scores >= low) & (risks <= high))) for low, high in path]
+    lows, highs = np.array(path).T
+    # The path only tightens, so a pair passes every step before the first that stops it.
+    first = np.minimum(np.searchsorted(lows, scores, "right"), np.searchsorted(-highs, -risks, "right"))
+    return list((len(scores) - np.bincount(first, minlength=len(path)).cumsum())[: len(path)].tolist())
 
 
 def _at_worst(case: Case) -> Pair:
@@ -125,9 +126,10 @@ def _hallucination(
     # The first failure ends the search, so it starts where there are answers enough to bear two errors.
     enough = min(rows[0], max(rows_needed(goal.rate, goal.confidence, 2), rows[0] // 4))
     start, best = sum(count >= enough for count in rows) - 1, None
-    for step in range(start, -1, -1):
-        allowed = allowed_errors(rows[step], goal.rate, goal.confidence) if prove else goal.rate * rows[step]
-        if rows[step] and bad[step] <= allowed:
+    for step in range(start if prove else len(path) - 1, -1, -1):
+        if rows[step] and goal.rate >= (
+            upper_bound(bad[step], rows[step], goal.confidence) if prove else bad[step] / rows[step]
+        ):
             best = step
         elif prove:
             break
