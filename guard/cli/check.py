@@ -14,7 +14,7 @@ from guard.core.findings import Check
 
 def check(
     file: Annotated[
-        str, typer.Argument(metavar="FILE", help='Rows as JSON Lines, or "-" for standard input.')
+        str, typer.Argument(metavar="FILE", help='CSV, xlsx, JSON or JSON Lines; "-" is standard input.')
     ],
     only: Annotated[
         Check | None, typer.Option(help="Run this check alone, whatever the others would say.")
@@ -43,12 +43,15 @@ def check(
     )
     # A pipe can be read only once, so it has no total.
     total = sum(1 for _ in read_rows(file)) if file != "-" and Path(file).is_file() else None
-    faults = 0
+    faults = textless = 0
     with Guard(settings) as guard, progress:
         for row in progress.track(read_rows(file), total, description="Checking"):
             if isinstance(row, BadRow):
                 faults += 1
                 console.print(row.message)
+                continue
+            if row.textless:
+                textless += 1
                 continue
             try:
                 decision = guard.check(
@@ -71,5 +74,7 @@ def check(
                     console.print(
                         f"{place(file, row.line)}: not checked ({decision['reason']}). See the log above."
                     )
+    if textless:
+        console.print(f"Rows skipped because the log holds no text for them: {textless}.")
     if faults:
         raise typer.Exit(2)

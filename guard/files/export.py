@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any, TextIO
@@ -10,7 +10,7 @@ from typing import Any, TextIO
 from guard.core.labels import VERDICTS, Label, Source
 from guard.core.record import Record
 from guard.core.turn import Turn
-from guard.files.tables import safe_cell
+from guard.files.tables import EMPTY_TEXT, safe_cell
 
 
 def exported(record: Record, labels: Mapping[Source, Label]) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def exported(record: Record, labels: Mapping[Source, Label]) -> dict[str, Any]:
         "contexts": [passage.text for passage in turn.passages],
         "history": [asdict(message) for message in turn.history],
         "facts": list(turn.facts),
-        "quote": None if quotes is None else list(quotes) if len(quotes) > 1 else "".join(quotes),
+        "quote": None if quotes is None else _quote(quotes),
         "decision": record.decision.outcome,
         "reason": record.decision.reason,
         "profile": record.profile,
@@ -50,6 +50,13 @@ def exported(record: Record, labels: Mapping[Source, Label]) -> dict[str, Any]:
     }
 
 
+def _quote(quotes: Sequence[str]) -> str | list[str]:
+    # Alone, a quote that starts like a list would be read back as one.
+    alone = "".join(quotes)
+    mistakable = alone.lstrip().startswith(("[", "(", "array(", EMPTY_TEXT))
+    return list(quotes) if len(quotes) > 1 or mistakable else alone
+
+
 def write_jsonl(rows: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
     stream.writelines(json.dumps(row) + "\n" for row in rows)
 
@@ -59,10 +66,12 @@ def write_csv(rows: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
     for number, row in enumerate(rows):
         if not number:
             writer.writerow(row)
-        writer.writerow(map(_cell, row.values()))
+        writer.writerow(_cell(name, value) for name, value in row.items())
 
 
-def _cell(value: Any) -> Any:
+def _cell(name: str, value: Any) -> Any:
+    if value == "" and name in ("answer", "quote"):
+        return EMPTY_TEXT
     if isinstance(value, bool | list):
         return json.dumps(value, ensure_ascii=False)
     return safe_cell(value) if isinstance(value, str) else value

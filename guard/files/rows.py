@@ -1,45 +1,32 @@
-"""Recorded rows, from JSON Lines."""
+"""Recorded rows and golden sets, from CSV, xlsx, JSON or JSON Lines."""
 
-import json
+import math
+import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    FiniteFloat,
-    StrictInt,
-    ValidationError,
-    WrapValidator,
-)
+from pydantic import BaseModel, ConfigDict, FiniteFloat, StrictInt, ValidationError, WrapValidator
 
+from guard.core.decision import Outcome
 from guard.core.errors import InputError
+from guard.files.cells import as_text, messages, texts, written_list
+from guard.files.columns import described, keys_for
+from guard.files.json_rows import Found, json_rows
+from guard.files.tables import EMPTY_TEXT, TABLES, plain_name, scan_table, yes_or_no
 
 STDIN = "-"
-# RAGAS's names.
-ALIASES = {
-    "question": "user_input",
-    "contexts": "retrieved_contexts",
-    "answer": "response",
-    "reference": "ground_truth",
-}
+UNANSWERABLE = "Not in the documents"
+
+_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".parquet")
+_SHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|ERROR|UNCALCULATED)!)")
 _EXPECTED = {
     "id": "text or a whole number",
     "contexts": 'a list of texts, such as ["First passage.", "Second passage."]',
-    "history": 'a list such as [{"role": "user", "content": "Hello"}]',
-    "answerable": "true or false",
-    "faithful": "true or false",
-    "gate_exact": "true or false",
+    "history": 'a list such as [{"role": "user", "content": "Hello"}], or lines such as "User: Hello"',
 }
-
-
-def _text(value: object) -> object:
-    """Takes a passage in the `guard` object's form too."""
-    return value.get("text") if isinstance(value, dict) else value
 
 
 def _or_ignored(value: object, validate: Callable[[object], object]) -> object:
@@ -63,21 +50,27 @@ class Row(BaseModel):
     line: int
     id: str | StrictInt | None = None
     question: str
-    contexts: tuple[Annotated[str, BeforeValidator(_text)], ...]
-    facts: tuple[str, ...] = ()
-    decision: str | None = None
+    contexts: tuple[str, ...] = ()
     history: tuple[EarlierMessage, ...] = ()
     answer: str | None = None
     quote: str | tuple[str, ...] | None = None
+    # None for "Not in the documents", which sets `answerable` instead.
     reference: str | None = None
     answerable: bool | None = None
     faithful: bool | None = None
-    # What `guard export` adds, so that `guard tune` need not run a model again.
+    # What `guard export` adds. The scores spare `guard tune` from running a model again.
+    decision: str | None = None
+    facts: tuple[str, ...] = ()
     gate_score: Annotated[FiniteFloat | None, WrapValidator(_or_ignored)] = None
     gate_exact: bool | None = None
     gate_scorer: str | None = None
     risk: Annotated[FiniteFloat | None, WrapValidator(_or_ignored)] = None
     checker: Annotated[str | None, WrapValidator(_or_ignored)] = None
+
+    @property
+    def textless(self) -> bool:
+        """An exported record whose text was deleted, or never kept. Its scores and labels remain."""
+        return self.decision is not None and not self.question and not self.contexts
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,55 +80,130 @@ class BadRow:
 
 
 def place(path: Path | str, line: int) -> str:
-    return f"{'standard input' if str(path) == STDIN else path}, line {line}"
+    return f"{_name(path)}, {'row' if Path(path).suffix.lower() in (*TABLES, '.json') else 'line'} {line}"
 
 
 def read_rows(path: Path | str, needs_contexts: bool = True) -> Iterator[Row | BadRow]:
     """A bad row does not end the reading; a file that cannot be read raises InputError."""
-    if str(path) == STDIN:
-        yield from _rows(sys.stdin.buffer, path)
-        return
-    try:
-        with open(path, "rb") as stream:
-            yield from _rows(stream, path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
-
-
-def _rows(lines: Iterable[bytes], path: Path | str) -> Iterator[Row | BadRow]:
-    for number, line in enumerate(lines, 1):
+    required = ("question", "contexts") if needs_contexts else ("question",)
+    for unit, number, written in _found(path, required):
         try:
-            # Line by line, so that one bad byte costs one row, and joined files may each have a BOM.
-            if text := line.decode("utf-8-sig").strip():
-                yield _row(json.loads(text), number)
-        except UnicodeDecodeError:
-            problem = f"{place(path, number)}: not UTF-8. Save the file as UTF-8 JSON Lines."
-            if number == 1 and b"\0" in line:  # UTF-16 or a workbook: no later line would fare better.
-                raise InputError(problem) from None
-            yield BadRow(number, problem)
-        except json.JSONDecodeError as error:
-            cause = f"not valid JSON ({error.msg}: column {error.colno}). Write one whole object a line."
-            yield BadRow(number, f"{place(path, number)}: {cause}")
-        except (InputError, ValueError, RecursionError) as error:
-            yield BadRow(number, f"{place(path, number)}: {error}")
+            if isinstance(written, InputError):
+                raise written
+            yield _row(written, number, required)
+        except InputError as error:
+            yield BadRow(number, f"{_name(path)}, {unit} {number}: {error}")
 
 
-def _row(written: Any, line: int) -> Row:
+def _name(path: Path | str) -> str:
+    return "standard input" if str(path) == STDIN else str(path)
+
+
+def _found(path: Path | str, required: Sequence[str]) -> Iterator[Found]:
+    suffix = Path(path).suffix.lower()
+    if str(path) == STDIN:
+        yield from json_rows(sys.stdin.buffer, _name(path))
+    elif suffix in _UNREAD:
+        raise InputError(f"{path}: {suffix} files are not read. Save it as xlsx, CSV or JSON Lines.")
+    elif suffix in TABLES:
+        wanted = " and ".join(map(described, required))
+        rows = scan_table(Path(path), lambda names: all(keys_for(name, names) for name in required), wanted)
+        for number, cells in rows:
+            yield "row", number, cells if isinstance(cells, InputError) else _from_sheet(cells)
+    else:
+        try:
+            with open(path, "rb") as stream:
+                yield from json_rows(stream, str(path))
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}.") from None
+
+
+def _from_sheet(cells: dict[str, Any]) -> dict[str, Any]:
+    # Spaces around typed text are accidents. In an export they are the record.
+    exported = cells.get("decision") in tuple(Outcome)
+    row = {}
+    for key, cell in cells.items():
+        text = None if cell is None else str(as_text(cell))
+        if text and not exported:
+            text = text.strip()
+        row[key] = "" if text == EMPTY_TEXT else text or None
+    return row
+
+
+def _row(written: Any, line: int, required: Sequence[str]) -> Row:
     if not isinstance(written, dict):
-        raise InputError('expected an object with "question" and "contexts". Write one object a line.')
-    # Data frames write null for a missing cell.
-    given = {key: value for key, value in written.items() if value is not None}
-    keys = {name: name if name in given else ALIASES.get(name, name) for name in Row.model_fields}
+        raise InputError(f"expected an object with {' and '.join(map(described, required))}.")
+    exported = written.get("decision") in tuple(Outcome)
+    keys = {name: keys_for(name, written) for name in Row.model_fields if name != "line"}
+    # A user's own "decision" is not the guard's, and their "facts" may be those that they expect.
+    if not exported:
+        del keys["decision"]
+        if not isinstance(written.get("facts"), list):
+            del keys["facts"]
+    given = {name: value for name, held in keys.items() if (value := _field(name, held, written)) is not None}
+    if exported and keys["question"]:
+        given.setdefault("question", "")
+    if "question" not in given:
+        raise InputError(f"{described('question')} is missing.")
+    if "contexts" in required and not keys["contexts"]:
+        raise InputError(f"{described('contexts')} is missing.")
+    if plain_name(given.get("reference")) == plain_name(UNANSWERABLE):
+        if given.get("answerable"):
+            raise InputError(f'the reference is "{UNANSWERABLE}", but "answerable" is yes. Change one.')
+        given |= {"reference": None, "answerable": False}
     try:
-        return Row.model_validate(
-            {name: given[key] for name, key in keys.items() if key in given} | {"line": line}
-        )
+        return Row.model_validate(given | {"line": line})
     except ValidationError as error:
         names = dict.fromkeys(str(problem["loc"][0]) for problem in error.errors())
-        problems = (
-            f'"{keys[name]}" should be {_EXPECTED.get(name, "text")}.'
-            if keys[name] in given
-            else f'"{name}" (or "{keys[name]}") is missing.'
-            for name in names
-        )
+        problems = (f'"{keys[name][0]}" should be {_EXPECTED.get(name, "text")}.' for name in names)
         raise InputError(" ".join(problems)) from None
+
+
+def _field(name: str, keys: list[str], written: dict[str, Any]) -> Any:
+    values = {key: value for key in keys if (value := _value(name, key, written[key])) is not None}
+    first = next(iter(values.values()), None)
+    if any(value != first for value in values.values()):
+        both = " and ".join(f'"{key}"' for key in values)
+        raise InputError(f"{both} are names for one column, and they differ. Remove or rename one.")
+    return first
+
+
+def _value(name: str, key: str, value: Any) -> Any:
+    # Data frames write null or NaN for an empty cell.
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    if name in ("answerable", "faithful", "gate_exact"):
+        return yes_or_no(value, key)
+    if name in ("gate_score", "risk") or (name == "id" and isinstance(value, int)):
+        return value
+    if isinstance(value, str) and _SHEET_ERROR.fullmatch(value):
+        raise InputError(f'"{key}" is the spreadsheet error {value}. Recalculate it, or type the text in.')
+    try:
+        return _READERS.get(name, as_text)(value)
+    except InputError as error:
+        raise InputError(f'"{key}" {error}') from None
+
+
+def _one_or_more(value: Any) -> Any:
+    found = written_list(value) if isinstance(value, str) else None
+    value = as_text(value) if found is None else found
+    if not isinstance(value, list):
+        return value
+    return texts(value) if len(value) > 1 else texts(value or [""])[0]
+
+
+def _reference(value: Any) -> Any:
+    """RAGAS's old `ground_truths` is a list, whose texts it reads as one."""
+    value = _one_or_more(value)
+    if isinstance(value, list) and all(isinstance(text, str) for text in value):
+        value = "\n".join(value)
+    return value.strip() or None if isinstance(value, str) else value
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "contexts": texts,
+    "facts": texts,
+    "history": messages,
+    "quote": _one_or_more,
+    "reference": _reference,
+}

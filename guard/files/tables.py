@@ -5,7 +5,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,15 @@ from guard.core.errors import InputError
 
 # Says whether a row's names, made plain, are those of the header.
 IsHeader = Callable[[Sequence[str]], bool]
+Scanned = tuple[int, dict[str, Any] | InputError]
+_Row = Sequence[Any] | InputError
 
+_WORKBOOKS = (".xlsx", ".xlsm")
+TABLES = (".csv", ".tsv", *_WORKBOOKS)
+# A cell's way to say "empty text", since an empty cell says "not given".
+EMPTY_TEXT = '""'
+
+_ONE = "Join the sheets, or hide one."
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 30
 _LONGEST_CELL = 32 * 2**20
@@ -40,57 +48,87 @@ def yes_or_no(value: object, name: str) -> bool | None:
 
 def read_table(path: Path, is_header: IsHeader, wanted: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each row's number, and its filled cells by plain column name. `wanted` describes the header."""
+    for number, cells in scan_table(path, is_header, wanted):
+        if isinstance(cells, InputError):
+            raise InputError(f"{path}, row {number}: {cells}")
+        trimmed = {name: cell.strip() if isinstance(cell, str) else cell for name, cell in cells.items()}
+        yield number, {name: cell for name, cell in trimmed.items() if cell not in (None, "")}
+
+
+def scan_table(path: Path, is_header: IsHeader, wanted: str) -> Iterator[Scanned]:
+    """As `read_table`, but with every cell untrimmed, and a bad row's fault in place of its cells."""
+    is_workbook, read = path.suffix.lower() in _WORKBOOKS, False
     try:
-        sheets = _workbook(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _separated(path)
-        for rows in sheets:
+        for title, rows in _workbook(path) if is_workbook else _separated(path):
             numbered = enumerate(rows, 1)
-            for number, row in islice(numbered, _ROWS_ABOVE_HEADER):
-                names = [plain_name(cell) for cell in row]
-                if is_header(names):
-                    yield from _cells(f"{path}, row", number, names, numbered)
-                    return
+            if not (header := _header(numbered, is_header)):
+                continue
+            number, names = header
+            if read:
+                yield number, InputError(f'the sheet "{title}" has rows too, which were not read. {_ONE}')
+                continue
+            if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+                raise InputError(f'{path}, row {number}: two columns are named "{twice[0]}". Rename one.')
+            yield from _cells(names, numbered)
+            if not is_workbook:
+                return
+            read = True
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from None
     except UnicodeDecodeError:
         raise InputError(f'{path}: not UTF-8. Save it as "CSV UTF-8", or as xlsx.') from None
-    except (csv.Error, zipfile.BadZipFile, KeyError, SyntaxError) as error:
+    except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
         raise InputError(f"{path}: cannot be read as a spreadsheet ({error}). Save it again.") from None
-    raise InputError(f"{path}: no header row in its first {_ROWS_ABOVE_HEADER} rows. It needs {wanted}.")
+    if not read:
+        raise InputError(f"{path}: no header row in its first {_ROWS_ABOVE_HEADER} rows. It needs {wanted}.")
 
 
-def _cells(
-    place: str, header: int, names: list[str], rows: Iterable[tuple[int, Sequence[Any]]]
-) -> Iterator[tuple[int, dict[str, Any]]]:
-    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise InputError(f'{place} {header}: two columns are named "{twice[0]}". Rename one.')
+def _header(rows: Iterator[tuple[int, _Row]], is_header: IsHeader) -> tuple[int, list[str]] | None:
+    for number, row in islice(rows, _ROWS_ABOVE_HEADER):
+        if not isinstance(row, InputError) and is_header(names := [plain_name(cell) for cell in row]):
+            return number, names
+    return None
+
+
+def _cells(names: list[str], rows: Iterable[tuple[int, _Row]]) -> Iterator[Scanned]:
     for number, row in rows:
-        if any(str(cell or "").strip() for cell in row[len(names) :]):
-            raise InputError(
-                f"{place} {number}: more cells than columns. Put text with a separator in quotes."
-            )
-        cells = {name: _value(cell) for name, cell in zip(names, row, strict=False) if name}
-        filled = {name: value for name, value in cells.items() if value not in (None, "")}
-        if filled and [plain_name(cell) for cell in row] != names:
-            yield number, filled
+        if isinstance(row, InputError):
+            yield number, row
+        elif any(map(_filled, row[len(names) :])):
+            yield number, InputError("more cells than columns. Put text with a separator in quotes.")
+        elif [plain_name(cell) for cell in row] != names:
+            cells = {name: _unmarked(cell) for name, cell in zip_longest(names, row) if name}
+            if any(map(_filled, cells.values())):
+                yield number, cells
 
 
-def _value(cell: Any) -> Any:
-    if not isinstance(cell, str):
-        return cell
-    return (cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell).strip()
+def _filled(cell: Any) -> bool:
+    return cell is not None and bool(str(cell).strip())
 
 
-def _separated(path: Path) -> Iterator[Iterator[Sequence[Any]]]:
+def _unmarked(cell: Any) -> Any:
+    return cell[1:] if isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _separated(path: Path) -> Iterator[tuple[str, Iterator[_Row]]]:
     """The file as read with each separator. The right one is the one that shows the header."""
     csv.field_size_limit(_LONGEST_CELL)
-    for separator in _SEPARATORS:
+    for separator in "\t" * (path.suffix.lower() == ".tsv") + _SEPARATORS:
         with path.open(encoding="utf-8-sig", newline="") as stream:
-            yield csv.reader(stream, delimiter=separator, skipinitialspace=True)
+            # Unless strict, an unclosed quote swallows the rows below it in silence.
+            yield "", _each(csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True))
 
 
-def _workbook(path: Path) -> Iterator[Iterator[Sequence[Any]]]:
-    from openpyxl import load_workbook
+def _each(reader: Iterator[list[str]]) -> Iterator[_Row]:
+    while True:
+        try:
+            yield from reader
+            return
+        except csv.Error as error:
+            yield InputError(f'not valid CSV ({error}). Close each quote, and write one inside a cell as "".')
 
-    for sheet in load_workbook(path, data_only=True).worksheets:
-        if sheet.sheet_state == "visible":
-            yield sheet.iter_rows(values_only=True)
+
+def _workbook(path: Path) -> Iterator[tuple[str, Iterator[_Row]]]:
+    from guard.files.workbooks import sheets
+
+    return sheets(path)
