@@ -68,3 +68,7 @@ def test_bad_options_are_refused_with_the_way_out(tune, rows, arguments, message
 def test_a_bad_row_is_never_skipped(tune, rows):
     with pytest.raises(InputError, match='65: "answerable"'):
         tune(rows(extra=[{"answerable": "maybe"}]))
+
+
+def test_a_users_own_column_named_risk_is_ignored(tune, rows):
+    assert tune(rows(risk="high", checker=7))["certified"]
