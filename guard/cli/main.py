@@ -7,6 +7,7 @@ import typer
 from guard.cli.check import check
 from guard.cli.delete import delete
 from guard.cli.demo import demo
+from guard.cli.eval import eval_set
 from guard.cli.explain import explain
 from guard.cli.export import export
 from guard.cli.label import label
@@ -29,6 +30,7 @@ app.command()(check)
 app.command()(explain)
 app.command()(report)
 app.command()(tune)
+app.command("eval")(eval_set)
 app.command()(export)
 app.command()(label)
 app.command()(delete)

@@ -1,0 +1,121 @@
+"""Takes a golden set through a bot and a grader."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+
+from guard.checks.claims import read_answer
+from guard.checks.quote_lines import split_reply
+from guard.core.errors import InputError
+from guard.core.settings import Settings
+from guard.core.text import well_formed
+from guard.core.turn import Message, Passage, Turn
+from guard.evals.judged import JudgedGrader
+from guard.evals.local import LocalGrader
+from guard.evals.metrics import Grader, score
+from guard.evals.run import METRICS, Outcome, Result, Run
+from guard.evals.targets import Reply, Target, recorded
+from guard.files.rows import BadRow, Row, read_rows
+from guard.scoring.hub import cache_folder
+
+_BAD_ROWS_SHOWN = 20
+# None of these holds a key or an address.
+_RECORDED = {
+    "mode": True,
+    "abstain": True,
+    "gate": {"enabled", "model", "min_score", "reader"},
+    "citation": True,
+    "faithfulness": True,
+    "judge": {"model", "temperature"},
+}
+
+
+def evaluate(
+    file: Path | str,
+    settings: Settings,
+    *,
+    metrics: Sequence[str] = METRICS,
+    target: Target | None = None,
+    model: str | None = None,
+    cache: Path | None = None,
+    concurrency: int = 4,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Run:
+    rows = _read(file, needs_contexts=target is None)
+    grader: Grader = LocalGrader(settings)
+    if settings.judge.model or settings.judge.base_url:
+        grader = JudgedGrader(settings.judge, cache or cache_folder() / "judge")
+    methods = {name: grader.prepare(name) for name in METRICS if name in metrics}
+
+    def examine(row: Row) -> Result:
+        reply = target.ask(row) if target else recorded(row)
+        result = _result(row, reply, settings)
+        history = tuple(Message(each.role, each.content) for each in row.history)
+        turn = Turn(result.question, tuple(map(Passage, reply.passages)), history, row.facts)
+        score(result, turn, reply.unseen, list(methods), grader)
+        return result
+
+    results = []
+    pool = ThreadPoolExecutor(concurrency)
+    try:
+        for result in pool.map(examine, rows):
+            results.append(result)
+            progress(len(results), len(rows))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    # Answers and passages are the bot's part, so they may change while the set stays the same.
+    asked = sorted(json.dumps([r.question, r.earlier, r.reference, r.answerable]) for r in results)
+    return Run(
+        guard_eval=1,
+        made=datetime.now(UTC).isoformat(timespec="seconds"),
+        set=well_formed(str(file)),
+        set_digest=hashlib.sha256("".join(asked).encode()).hexdigest()[:12],
+        target=target.name if target else None,
+        model=model,
+        corpus_version=settings.corpus_version,
+        judge=settings.judge.model,
+        methods=methods,
+        settings=settings.model_dump(mode="json", include=_RECORDED),  # type: ignore[arg-type]
+        rows=results,
+    )
+
+
+def _read(file: Path | str, *, needs_contexts: bool) -> list[Row]:
+    """All of it first: a mean over the rows that happened to be readable would mislead."""
+    read = list(read_rows(file, needs_contexts=needs_contexts))
+    if bad := [row.message for row in read if isinstance(row, BadRow)]:
+        more = [f"And {len(bad) - _BAD_ROWS_SHOWN} more."] if len(bad) > _BAD_ROWS_SHOWN else []
+        raise InputError("\n".join(bad[:_BAD_ROWS_SHOWN] + more))
+    if not read:
+        raise InputError(f"{file}: it holds no rows. Give one question a row.")
+    return [row for row in read if isinstance(row, Row)]
+
+
+def _result(row: Row, reply: Reply, settings: Settings) -> Result:
+    text = well_formed(reply.text or "").strip()
+    answer = split_reply(text, asked=False).answer
+    phrases = (settings.abstain.phrase, *settings.abstain.phrases.values())
+    outcome: Outcome = "answered"
+    reason = reply.reason
+    if reply.decision == "error":
+        outcome = "error"
+    elif reply.decision == "abstain":
+        outcome = "abstained"
+    elif not text:
+        outcome, reason = "unknown", "The row has no answer. Record one, or ask a bot with --target."
+    elif any(read_answer(answer, phrase).declines for phrase in phrases):
+        outcome = "abstained"
+    reference = well_formed(row.reference or "").strip() or None
+    return Result(
+        id=well_formed(str(row.line if row.id is None else row.id)),
+        question=well_formed(row.question),
+        earlier=tuple(well_formed(each.content) for each in row.history if each.role == "user"),
+        reference=reference,
+        answerable=True if row.answerable is None and reference else row.answerable,
+        answer=answer or None,
+        outcome=outcome,
+        reason=reason,
+    )

@@ -1,0 +1,117 @@
+"""Verdicts from an LLM judge, kept on disk so that a stopped run resumes."""
+
+import sqlite3
+import threading
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from diskcache import Cache
+from pydantic import BaseModel, ConfigDict
+
+from guard.core.errors import InputError
+from guard.core.settings import Judge
+from guard.core.text import well_formed
+from guard.core.turn import Turn
+from guard.demo.retrieval import EMBEDDER
+from guard.evals.metrics import Verdicts
+from guard.evals.run import RELEVANCY
+from guard.scoring.hub import download
+from guard.scoring.judge import LlmJudge
+
+_QUESTIONS = 3
+_SPLIT = (
+    "Break the answer into the separate facts that it asserts. Word each as a full sentence that can be read "
+    "alone, with names in place of pronouns; the question shows what a short answer refers to. Add nothing, "
+    'and leave out courtesies. Reply in JSON: {"claims": [<sentence>]}.'
+)
+_WEIGH = (
+    "You are given a question, its correct answer and one passage. Say whether the passage holds something "
+    'that is needed to reach that answer. Reply in JSON: {"useful": <true or false>}.'
+)
+_WRITE_BACK = (
+    f"You are given an answer. Write {_QUESTIONS} questions that it would be a direct reply to, in its "
+    "language. Say too whether it is evasive: it declines, or commits to nothing. Reply in JSON: "
+    '{"questions": [<question>], "evasive": <true or false>}.'
+)
+# A tokenizer cannot be used from two threads at once.
+_embedding = threading.Lock()
+
+
+class _Reply(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Claims(_Reply):
+    claims: list[str]
+
+
+class Usefulness(_Reply):
+    useful: bool
+
+
+class Questions(_Reply):
+    questions: list[str]
+    evasive: bool
+
+
+class JudgedGrader:
+    def __init__(self, judge: Judge, folder: Path) -> None:
+        try:
+            self._judge = LlmJudge(judge, Cache(str(folder)))
+        except (OSError, sqlite3.Error) as error:
+            raise InputError(
+                f"{folder}: cannot keep verdicts there ({error}). Give another --cache."
+            ) from None
+        self._llm = self._judge.llm
+
+    def prepare(self, metric: str) -> str:
+        if metric != RELEVANCY:
+            return self._judge.name
+        download(EMBEDDER)
+        return f"{self._judge.name}, with embeddings from {EMBEDDER}"
+
+    def claims(self, text: str, turn: Turn) -> Verdicts:
+        question = _in_context(turn)
+        reply = self._llm.ask(_SPLIT, {"question": question, "answer": text}, Claims)
+        claims = [claim for claim in reply.claims if claim.strip()]
+        if not turn.evidence:
+            return [(claim, False) for claim in claims]
+        return list(zip(claims, self._judge.supported(question, turn.evidence, claims), strict=True))
+
+    def useful(self, reference: str, turn: Turn) -> list[bool]:
+        asked = {"question": _in_context(turn), "answer": reference}
+        return [self._llm.ask(_WEIGH, asked | {"passage": p.text}, Usefulness).useful for p in turn.passages]
+
+    def relevancy(self, answer: str, turn: Turn) -> float:
+        def wrote_enough(reply: Questions) -> None:
+            if not reply.evasive and sum(bool(each.strip()) for each in reply.questions) < _QUESTIONS:
+                raise self._llm.error(f"did not write {_QUESTIONS} questions. Try a larger model")
+
+        # The judge never sees the real question, which it would copy.
+        reply = self._llm.ask(_WRITE_BACK, {"answer": answer}, Questions, wrote_enough)
+        if reply.evasive:
+            return 0.0
+        vectors = embed([turn.question, *[each for each in reply.questions if each.strip()][:_QUESTIONS]])
+        return float(np.mean(vectors[1:] @ vectors[0]))
+
+
+def embed(texts: Sequence[str]) -> Any:
+    """One vector of length 1 for each text."""
+    with _embedding:
+        return _embedder().encode(
+            [well_formed(text) for text in texts], normalize_embeddings=True, show_progress_bar=False
+        )
+
+
+@cache
+def _embedder() -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    return SentenceTransformer(str(download(EMBEDDER)))
+
+
+def _in_context(turn: Turn) -> str:
+    return "\n".join([*turn.earlier_questions[-2:], turn.question])

@@ -1,0 +1,77 @@
+"""Stand-ins for a judge that need no key: the guard's own claim checker and reranker."""
+
+import math
+from dataclasses import replace
+
+from guard.checks.claims import Statement, read_answer
+from guard.checks.faithfulness import check_locally
+from guard.checks.queries import queries
+from guard.checks.support.hypotheses import hypothesis
+from guard.checks.tokens import content_words
+from guard.checks.windows import windows
+from guard.core.settings import Settings
+from guard.core.text import sentences
+from guard.core.turn import Turn
+from guard.evals.metrics import Verdicts
+from guard.evals.run import FAITHFULNESS, PRECISION, RECALL, RELEVANCY
+from guard.scoring.models import load_entailment, load_reranker, prepared_name
+
+# A logit. A passage this far from the question and its reference is not worth the entailment model's time.
+_UNRELATED = -3.0
+_FRAGMENT_WORDS = 4
+_HOW = {
+    FAITHFULNESS: "each clause of the answer is checked against the passages",
+    RELEVANCY: "a reranker's probability that the answer fits the question, in place of the cosine",
+    PRECISION: "a passage is useful if it alone supports a clause of the reference",
+    RECALL: "each clause of the reference is checked against the passages",
+}
+
+
+class LocalGrader:
+    def __init__(self, settings: Settings) -> None:
+        self._nli, self._reranker = settings.faithfulness.model, settings.gate.model
+        self._device = settings.device
+
+    def prepare(self, metric: str) -> str:
+        model = self._reranker if metric == RELEVANCY else self._nli
+        return f"local stand-in: {_HOW[metric]} ({prepared_name(model, self._device)})"
+
+    def claims(self, text: str, turn: Turn) -> Verdicts:
+        statements = read_answer(text).statements
+        if not statements:
+            return []
+        found = check_locally(text, statements, turn, load_entailment(self._nli, self._device))
+        return [(claim.text, claim.supported) for claim in found.claims]
+
+    def useful(self, reference: str, turn: Turn) -> list[bool]:
+        statements = read_answer(reference).statements or (Statement(reference, 0, len(reference)),)
+        nli, wanted = load_entailment(self._nli, self._device), f"{queries(turn)[-1]} {reference}"
+
+        def helps(alone: Turn) -> bool:
+            if self._fit(wanted, alone.passages[0].text) < _UNRELATED:
+                return False
+            return any(claim.supported for claim in check_locally(reference, statements, alone, nli).claims)
+
+        return [helps(replace(turn, passages=(passage,), facts=())) for passage in turn.passages]
+
+    def relevancy(self, answer: str, turn: Turn) -> float:
+        if not read_answer(answer).statements:
+            return 0.0
+        logit = max(self._fit(query, _spelt_out(answer, turn)) for query in queries(turn))
+        return (1 + math.tanh(logit / 2)) / 2
+
+    def _fit(self, query: str, text: str) -> float:
+        return max(load_reranker(self._reranker, self._device).score(query, list(windows(text))))
+
+
+def _spelt_out(answer: str, turn: Turn) -> str:
+    """A reranker cannot tell what "Yes." or "14 days." is about."""
+    if (whole := hypothesis(answer, turn.question, alone=False)).verdict:
+        return whole.text
+    words, asked = set(content_words(answer)), set(content_words(turn.question))
+    if not 0 < len(words) <= _FRAGMENT_WORDS:
+        return answer
+    said = (text[start:end] for text in turn.evidence for start, end in sentences(text))
+    sources = [sentence for sentence in said if words <= set(content_words(sentence))]
+    source = max(sources, key=lambda each: len(asked.intersection(content_words(each))), default="")
+    return f"{answer} {source}".strip()
