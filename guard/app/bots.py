@@ -57,7 +57,7 @@ class Bots:
         if not self._by_model or bot is not self._default or bot.settings.upstream.kind == "app":
             return bot
         with suppress(ExchangeError):
-            body = await bot.lanes.read(len(request.body or b""), partial(read_body, request, bot.settings))
+            body = await bot.lanes.read(request.size, partial(read_body, request, bot.settings))
             model = str(body.get("model"))[:200]
             return next((own for pattern, own in self._by_model if fnmatchcase(model, pattern)), bot)
         return bot

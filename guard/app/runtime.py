@@ -28,8 +28,9 @@ class Runtime:
         self._app, self._forwarder, self._lanes = app, Forwarder(), lanes_for(settings)
         self._log = DecisionLog(settings, self._metrics.fault)
         self._ledger = Ledger(self._log, self._metrics)
-        self._bots: Bots | None = None
-        self._use(settings)
+        self._bots = self._bots_for(settings)
+        self._bots.mark(used=True)
+        self._guarding = Guarding(app or self._forwarder, self._bots, self._ledger, self._forwarder.retrieve)
         self._chores = ExitStack()
         if app:
             # Before a proxy, the supervisor does these.
@@ -38,15 +39,14 @@ class Runtime:
             on_fault = partial(self._metrics.fault, "settings_reload")
             self._chores.enter_context(watching(source, settings, self._use, on_fault))
 
-    def _use(self, settings: Settings) -> None:
-        """A request under way keeps the settings that it began with."""
+    def _bots_for(self, settings: Settings) -> Bots:
         load_models(settings)
-        old, self._bots = self._bots, Bots(settings, self._lanes, self._metrics)
-        self._guarding = Guarding(
-            self._app or self._forwarder, self._bots, self._ledger, self._forwarder.retrieve
-        )
-        if old:
-            old.mark(used=False)
+        return Bots(settings, self._lanes, self._metrics)
+
+    def _use(self, settings: Settings) -> None:
+        old, self._bots = self._bots, self._bots_for(settings)
+        self._guarding.bots = self._bots
+        old.mark(used=False)
         self._bots.mark(used=True)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -31,6 +31,16 @@ class BadRequest(ExchangeError):
     reason, status = Reason.BAD_REQUEST, 400
 
 
+class SlowClient(BadRequest):
+    status = 408
+
+
+class ClientGone(ExchangeError):
+    """The caller has stopped reading, so there is nobody to tell."""
+
+    reason, status = Reason.CLIENT_LEFT, 408
+
+
 class TooLarge(ExchangeError):
     reason, status = Reason.TOO_LARGE, 413
 

@@ -90,6 +90,8 @@ class Upstream(Section):
     """The LLM API or the app. The request's path is appended; a `/v1` on both is not doubled."""
     kind: Annotated[Literal["model", "app"], Word] = "model"
     """`model`: between the app and its LLM. `app`: between the users and the app."""
+    websockets: tuple[str, ...] = ()
+    """Routes whose WebSockets are relayed, unchecked. In `enforce` mode the proxy refuses all others."""
 
 
 class Abstain(Section):
@@ -289,8 +291,20 @@ class Limits(Section):
     """One guarded upstream call, first byte to last."""
     check_seconds: Seconds = 30
     """One check, with its wait in the queue."""
-    scoring_queue: Count = 256
+    scoring_queue: Count = 1024
     """Checks of one kind waiting or running in one worker."""
+    in_flight: Count = 2048
+    """Guarded requests under way in one worker."""
+    client_seconds: Seconds = 60
+    """For a client to send its whole body, and to take each part of the reply."""
+    json_depth: Annotated[int, Field(gt=0, le=256)] = 128
+    """Levels of nesting in a request."""
+    passages: Count = 10_000
+    """Passages in one request, or in an app's reply."""
+    quotes: Count = 100
+    """Quotes in one answer."""
+    quote_chars: Count = 20_000
+    """Characters in one quote."""
 
 
 class Profile(Section):

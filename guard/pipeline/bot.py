@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -10,7 +10,7 @@ from typing import TypeVar
 import structlog
 
 from guard.checks.claims import Statement
-from guard.checks.gate import given_relevance, stated_facts
+from guard.checks.gate import APP_SCORER, given_relevance, stated_facts
 from guard.core.decide import decide
 from guard.core.decision import Decision, Reason
 from guard.core.errors import GuardError, Overloaded
@@ -68,7 +68,10 @@ class Bot:
         if not turn.passages and not await self.lanes.read(turn.size, partial(stated_facts, turn)):
             return Findings(no_context=True)
         # Without a threshold of the user's own, there is no telling what another scale's scores mean.
-        trusted = self.settings.gate.min_score is not None or self.settings.app.scores
+        gate = self.settings.gate
+        trusted = self.settings.app.scores or (
+            gate.min_score is not None and gate.scorer in (None, APP_SCORER)
+        )
         if trusted and turn.passages and (given := given_relevance(turn)):
             self._watch.see(given)
             return Findings(relevance=given)
@@ -83,11 +86,15 @@ class Bot:
         return Findings(not turn.passages and relevance.score < self.policy.min_score, relevance)
 
     async def examine(self, draft: Draft, turn: Turn, terms: Terms, found: Findings) -> Examined:
-        started = time.perf_counter()
-        examined = await self.lanes.read(
-            turn.size + 8 * len(draft.text), partial(examine, draft, turn, terms, found)
-        )
-        self.metrics.duration(Check.CITATION, time.perf_counter() - started)
+        work, size = partial(examine, draft, turn, terms, found), turn.size + 8 * len(draft.text)
+        seconds = self.settings.limits.check_seconds
+        examined = await self._guarded(Check.CITATION, self.lanes.read(size, work, seconds), live=True)
+        if examined is None:
+            # Its statements are unknown, so their faithfulness is too.
+            failed = (*found.failed, Check.CITATION, Check.FAITHFULNESS)
+            return Examined(draft.text, draft.text, (), (), replace(found, failed=failed))
+        if examined.limit:
+            self.metrics.limit(examined.limit)
         return examined
 
     async def enforce(self, draft: Draft, turn: Turn, terms: Terms, found: Findings) -> Examined:
@@ -100,7 +107,9 @@ class Bot:
     async def verify(self, examined: Examined, turn: Turn, *, live: bool = True) -> Examined:
         """Adds faithfulness to the findings."""
         found = examined.findings
-        if not examined.statements and (found.small_talk or found.calls_tool):
+        if not examined.statements and (
+            found.small_talk or found.calls_tool or Check.CITATION in found.failed
+        ):
             return examined
         if found.citation and not found.citation.located:
             turn = replace(turn, cited=tuple(filter(None, found.citation.spans)))
@@ -116,17 +125,21 @@ class Bot:
     async def _measure(
         self, check: Check, lane: Lane, size: int, work: Callable[[], T], live: bool
     ) -> T | None:
-        """None if the check broke. Raises Overloaded, unless a live request may go on without the check."""
         if check in self._scorers.remote:
             lane = self.lanes.remote
         elif not live:
             lane = self.lanes.background
         elif size > BULK_CHARS:
             lane = self.lanes.bulk
+        # Nobody waits for a background check, so its time in the queue is no fault.
+        seconds = self.settings.limits.check_seconds * (1 if live else 10)
+        return await self._guarded(check, lane.run(work, seconds), live)
+
+    async def _guarded(self, check: Check, work: Awaitable[T], live: bool) -> T | None:
+        """None if the check broke. Raises Overloaded, unless a live request may go on without the check."""
         started = time.perf_counter()
         try:
-            # Nobody waits for a background check, so its time in the queue is no fault.
-            result = await lane.run(work, self.settings.limits.check_seconds * (1 if live else 10))
+            result = await work
         except Overloaded:
             if not (live and check in self.policy.fail_open):
                 raise

@@ -1,6 +1,6 @@
 """All that can be told of a draft without a model: whether it declines, what it states, what it cites."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from guard.checks.citation import check_quotes, locate_each, locate_support
 from guard.checks.claims import Statement, read_answer
@@ -8,6 +8,7 @@ from guard.checks.quote_lines import SplitReply, split_reply
 from guard.checks.self_reports import only_repeats, self_reports
 from guard.checks.structured import prose_of
 from guard.core.findings import Citation, Findings
+from guard.core.settings import Limits
 from guard.core.text import Edit
 from guard.core.turn import Draft, Turn
 
@@ -23,6 +24,7 @@ class Terms:
     keep: bool = False
     # The app looks for its quote in the passage, character for character.
     rewrite: bool = False
+    limits: Limits = field(default_factory=Limits)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,8 @@ class Examined:
     # What turns the draft into the text to deliver.
     edits: tuple[Edit, ...]
     findings: Findings
+    # The limit that its quotes passed.
+    limit: str | None = None
 
 
 def examine(draft: Draft, turn: Turn, terms: Terms, found: Findings) -> Examined:
@@ -48,7 +52,7 @@ def examine(draft: Draft, turn: Turn, terms: Terms, found: Findings) -> Examined
         statements = reading.statements
     quotes = [*(quote.text for quote in split.quotes), *(quote for quote in draft.quotes or () if quote)]
     asked = terms.asked or draft.quotes is not None
-    citation = None
+    citation, limit = None, _passed_limit(quotes, terms.limits)
 
     if draft.calls_tool:
         found = replace(found, calls_tool=True)
@@ -60,6 +64,8 @@ def examine(draft: Draft, turn: Turn, terms: Terms, found: Findings) -> Examined
     elif turn.small_talk:
         found = replace(found, small_talk=True)
         citation = locate_each(statements, turn) if terms.cite else None
+    elif terms.cite and limit:
+        citation = Citation((quotes[0][: terms.limits.quote_chars],), (None,))
     elif terms.cite and (quotes or asked):
         citation = check_quotes(quotes, turn)
     elif terms.cite:
@@ -68,7 +74,13 @@ def examine(draft: Draft, turn: Turn, terms: Terms, found: Findings) -> Examined
     edits = () if terms.keep else split.cuts
     if terms.rewrite and citation and citation.found and not citation.located:
         edits = _as_in_passages(split, citation, turn)
-    return Examined(draft.text, split.answer, statements, edits, replace(found, citation=citation))
+    return Examined(draft.text, split.answer, statements, edits, replace(found, citation=citation), limit)
+
+
+def _passed_limit(quotes: list[str], limits: Limits) -> str | None:
+    if len(quotes) > limits.quotes:
+        return "quotes"
+    return "quote_chars" if any(len(quote) > limits.quote_chars for quote in quotes) else None
 
 
 def _as_in_passages(split: SplitReply, citation: Citation, turn: Turn) -> tuple[Edit, ...]:

@@ -56,7 +56,7 @@ class Exchange:
 
     async def _guard(self, request: Request) -> None:
         read = partial(read_call, request, self._dialect, self._settings)
-        call = self._call = await self._bot.lanes.read(len(request.body or b""), read)
+        call = self._call = await self._bot.lanes.read(request.size, read)
         self._record.turn, self._record.model, self._record.user = call.turn, call.model, call.user
         if call.passes:
             return await self._pass(call)
@@ -91,7 +91,7 @@ class Exchange:
                 data = parse(await self._upstream.retrieve(url))
             except ValueError:
                 raise UnreadableReply("The reply of app.retrieval_url is not JSON.") from None
-            call.turn = self._record.turn = replace(call.turn, passages=app.retrieved(data))
+            call.turn = self._record.turn = with_sources(call.turn, app.retrieved(data), self._settings)
         self._record.findings = await self._bot.gate(call.turn)
         return self._record.findings
 
@@ -120,7 +120,7 @@ class Exchange:
         if reply.error:
             self._record.decision = Decision(Reason.UPSTREAM_ERROR)
             return await self._out.finish(reply.framing, reply.error.encode(reply.framing))
-        turn = self._record.turn = with_sources(call.turn, reply)
+        turn = self._record.turn = with_sources(call.turn, reply.passages, self._settings)
         found = found or await self._bot.gate(turn)
         verdict = await judge(self._bot, reply.drafts(structured=call.structured), turn, self._terms, found)
         if not verdict.good and self._may_retry(call):

@@ -34,6 +34,10 @@ class Lane:
     def load(self) -> int:
         return len(self._jobs)
 
+    @property
+    def is_crowded(self) -> bool:
+        return self.load >= self._capacity * 0.75
+
     async def run(self, work: Callable[[], T], seconds: float | None) -> T:
         """Raises Overloaded at once when the lane is full, and TimeoutError at the deadline."""
         if self.load >= self._capacity:
@@ -71,14 +75,14 @@ class Lanes:
         self.gate = Lane("gate", threads, capacity)
         self.faithfulness = Lane("faithfulness", threads, capacity)
         live = (self.gate, self.faithfulness)
-        self.bulk = Lane("bulk", 1, max(capacity // 8, 1), yields_to=live)
-        self.background = Lane("background", 1, capacity, yields_to=live)
+        self.bulk = Lane("bulk", 1, max(capacity // 32, 1), yields_to=live)
+        self.background = Lane("background", 1, max(capacity // 4, 1), yields_to=live)
         # These threads only wait for another server.
         self.remote = Lane("remote", 32, capacity)
 
-    async def read(self, size: int, work: Callable[[], T]) -> T:
+    async def read(self, size: int, work: Callable[[], T], seconds: float | None = None) -> T:
         """Work on text that needs no model."""
-        return work() if size < INLINE_CHARS else await self.text.run(work, None)
+        return work() if size < INLINE_CHARS else await self.text.run(work, seconds)
 
     def close(self) -> None:
         for lane in (self.text, self.gate, self.faithfulness, self.bulk, self.background, self.remote):

@@ -56,7 +56,7 @@ class Ledger:
         try:
             with suppress(Overloaded):
                 # Under load the rest are shed first, which leaves room for the audit's.
-                if record.audited or bot.lanes.background.load < bot.settings.limits.scoring_queue / 8:
+                if record.audited or not bot.lanes.background.is_crowded:
                     await self._verify(bot, record, unverified)
                 relevance = record.findings.relevance
                 if relevance and not relevance.exact and (record.audited or not bot.lanes.background.load):

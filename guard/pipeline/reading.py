@@ -6,15 +6,14 @@ from guard.checks.chat import as_conversation
 from guard.checks.citation import instruction
 from guard.checks.language import phrase_for
 from guard.core.decision import Reason
-from guard.core.errors import BadRequest, TooLarge, UnreadableReply
+from guard.core.errors import BadRequest, ExchangeError, TooLarge, UnreadableReply
 from guard.core.ports import Headers
 from guard.core.settings import Settings
-from guard.core.turn import Turn
+from guard.core.turn import Passage, Turn
 from guard.pipeline.examine import Terms
-from guard.wire.bodies import Inflater, Json, header, parse
+from guard.wire.bodies import Inflater, Json, TooDeep, header, parse
 from guard.wire.dialect import Call, Dialect
 from guard.wire.frames import Framing
-from guard.wire.reply import Reply
 
 _CITE_NATIVELY = (
     "Answer only from the documents provided, and cite them. If they do not hold the answer, reply with "
@@ -25,16 +24,27 @@ _CITE_NATIVELY = (
 @dataclass(frozen=True, slots=True)
 class Request:
     headers: Headers
-    # None where it is over the limit.
-    body: bytes | None
+    body: bytes
+    # Why it was not read to its end.
+    refusal: ExchangeError | None = None
+
+    @property
+    def size(self) -> int:
+        """At most this many bytes are to be read: a small compressed body may hold a large one."""
+        return (
+            0 if self.refusal else len(self.body) * (1000 if header(self.headers, b"content-encoding") else 1)
+        )
 
 
 def read_body(request: Request, settings: Settings) -> Json:
     limit = settings.limits.body_bytes
+    if request.refusal:
+        raise request.refusal
     try:
-        if request.body is None:
-            raise OverflowError
-        body = parse(Inflater(header(request.headers, b"content-encoding"), limit).feed(request.body))
+        data = Inflater(header(request.headers, b"content-encoding"), limit).feed(request.body)
+        body = parse(data, settings.limits.json_depth)
+    except TooDeep:
+        raise BadRequest("The request's JSON is nested too deeply.", limit="json_depth") from None
     except OverflowError:
         raise TooLarge(f"The request is over {limit} bytes.", limit="body_bytes") from None
     except ValueError as error:
@@ -49,6 +59,8 @@ def read_call(request: Request, dialect: Dialect, settings: Settings) -> Call:
     if call.passes is Reason.UNRECOGNISED and settings.prompts.unrecognised == "refuse" and call.offers_tools:
         # An agent may still call its search tool, but may not answer without it.
         call.passes = None
+    if len(call.turn.passages) > settings.limits.passages:
+        raise TooLarge(f"The request has over {settings.limits.passages} passages.", limit="passages")
     call.stream |= not dialect.is_model and "event-stream" in header(request.headers, b"accept")
     call.turn = as_conversation(call.turn, trusts_history=dialect.is_model)
     return call
@@ -72,6 +84,7 @@ def terms_of(call: Call, dialect: Dialect, settings: Settings) -> tuple[Terms, s
         asked=instructs or (call.asks_for_quote and not call.structured),
         keep=citation.keep_quote or call.asks_for_quote or not dialect.is_model,
         rewrite=call.asks_for_quote,
+        limits=settings.limits,
     )
     if not instructs:
         return terms, None
@@ -84,9 +97,11 @@ def abstention_text(call: Call, terms: Terms, settings: Settings) -> str:
     return f"{terms.phrase}\n{contact}" if contact else terms.phrase
 
 
-def with_sources(turn: Turn, reply: Reply) -> Turn:
+def with_sources(turn: Turn, passages: tuple[Passage, ...] | None, settings: Settings) -> Turn:
     """An app that lists no sources may still have given its passages to the retrieval URL."""
-    return replace(turn, passages=reply.passages) if reply.passages else turn
+    if len(passages or ()) > settings.limits.passages:
+        raise UnreadableReply(f"The app gave over {settings.limits.passages} passages.", limit="passages")
+    return replace(turn, passages=passages) if passages else turn
 
 
 class ReplyReader:

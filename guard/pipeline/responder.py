@@ -3,9 +3,9 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from guard.core.errors import ExchangeError, Overloaded, UpstreamDown
+from guard.core.errors import ClientGone, ExchangeError, Overloaded, UpstreamDown
 from guard.core.ports import Caller, Headers, UpstreamReply
 from guard.core.record import Record
 from guard.telemetry.metrics import Metrics
@@ -83,9 +83,10 @@ class Responder:
     @contextmanager
     def kept_alive(self, seconds: float) -> Iterator[None]:
         async def comment() -> None:
-            while True:
-                await asyncio.sleep(seconds)
-                await self.write(b": keep-alive\n\n")
+            with suppress(ClientGone):
+                while True:
+                    await asyncio.sleep(seconds)
+                    await self.write(b": keep-alive\n\n")
 
         task = asyncio.create_task(comment()) if self.framing is Framing.SSE else None
         try:

@@ -8,7 +8,7 @@ import structlog
 
 from guard.core.decide import decide
 from guard.core.decision import Decision, Reason
-from guard.core.errors import ExchangeError, UnreadableReply
+from guard.core.errors import ExchangeError, Overloaded, UnreadableReply
 from guard.core.ports import Caller, Headers, Upstream
 from guard.pipeline.bot import Bot
 from guard.pipeline.ledger import Ledger
@@ -69,7 +69,7 @@ class Shadow:
 
     async def _forwarded(self, request: Request) -> bytes | None:
         """The `guard` object is addressed to the guard, and an API would refuse it."""
-        if not self._dialect.is_model or b'"guard"' not in (request.body or b""):
+        if not self._dialect.is_model or b'"guard"' not in (request.body):
             return None
         return await asyncio.to_thread(self._without_guard, request)
 
@@ -91,7 +91,7 @@ class Shadow:
         record, bot = self._record, self._bot
         try:
             read = partial(read_call, request, self._dialect, bot.settings)
-            call = await bot.lanes.read(len(request.body or b""), read)
+            call = await bot.lanes.read(request.size, read)
             record.turn, record.model, record.user = call.turn, call.model, call.user
             if call.passes:
                 record.decision = Decision(call.passes)
@@ -129,8 +129,10 @@ class Shadow:
         if reply.error:
             record.decision = Decision(Reason.UPSTREAM_ERROR)
             return
-        turn = record.turn = with_sources(call.turn, reply)
+        turn = record.turn = with_sources(call.turn, reply.passages, bot.settings)
         terms, _ = terms_of(call, self._dialect, bot.settings)
+        if bot.lanes.background.is_crowded and not record.audited:
+            raise Overloaded("What room is left is the audit's.", limit="scoring_queue")
         found, checked = await bot.gate(turn, exact=True, live=False), []
         for draft in reply.drafts(structured=call.structured).values():
             examined = await bot.examine(draft, turn, terms, found)

@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from guard.core.errors import ExchangeError, UpstreamError
+from guard.core.errors import ClientGone, ExchangeError, UpstreamError
 from guard.core.ports import Headers, UpstreamReply
 from guard.wire.bodies import header, without
 
@@ -20,9 +20,9 @@ _NARROWING = frozenset({b"accept-encoding", b"range", b"if-none-match", b"if-mod
 
 
 class AsgiCaller:
-    def __init__(self, send: Send) -> None:
-        self._send = send
-        self.started = self.finished = False
+    def __init__(self, send: Send, seconds: float) -> None:
+        self._send, self._seconds = send, seconds
+        self.started = self.finished = self.stalled = False
 
     async def start(self, status: int, headers: Headers) -> None:
         self.started = True
@@ -30,7 +30,14 @@ class AsgiCaller:
 
     async def write(self, data: bytes, *, last: bool = False) -> None:
         self.finished = last
-        await self._send({"type": "http.response.body", "body": data, "more_body": not last})
+        if not self.stalled:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._seconds):
+                    return await self._send(
+                        {"type": "http.response.body", "body": data, "more_body": not last}
+                    )
+        self.stalled = True
+        raise ClientGone("The client stopped reading its reply.")
 
 
 class AsgiUpstream:
@@ -42,6 +49,7 @@ class AsgiUpstream:
         """`rest` gives what is left of a body that was too large to read."""
         self._app, self._scope, self._body, self._rest, self._retrieve = app, scope, body, rest, retrieve
         self._calls: list[_AppCall] = []
+        self.replied = False
 
     async def retrieve(self, url: str) -> bytes:
         return await self._retrieve(url, self._scope, self._body)
@@ -60,6 +68,7 @@ class AsgiUpstream:
         self._calls.append(call)
         try:
             start = await call.next()
+            self.replied = True
             yield UpstreamReply(start["status"], list(start.get("headers", ())), call.body())
         finally:
             call.leave()

@@ -12,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from guard.core.errors import BadRequest, UpstreamDown, UpstreamError, UpstreamTimeout
 from guard.core.ports import Headers
+from guard.proxy.websocket import relay_websocket
 from guard.wire.bodies import header, without
 
 log = structlog.get_logger()
@@ -44,7 +45,9 @@ class Forwarder:
         self._transport = AiohttpTransport(limits=limits)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] == "websocket" and TARGET in scope:
+            return await relay_websocket(str(scope[TARGET]), _outgoing(scope), scope, receive, send)
+        if scope["type"] == "websocket":
             return await send({"type": "websocket.close", "code": 1008})
         if TARGET not in scope:
             raise BadRequest("No profile matches this path or model, and upstream.url is not set.")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Protocol
 from urllib.parse import parse_qsl, quote
 
@@ -13,9 +14,11 @@ from guard.pipeline.exchange import Exchange
 from guard.pipeline.ledger import Ledger
 from guard.pipeline.reading import Request
 from guard.pipeline.shadow import Shadow
+from guard.proxy.admission import Admission
 from guard.proxy.asgi import AsgiCaller, AsgiUpstream, Retrieve
+from guard.proxy.cors import Cors
 from guard.proxy.forwarder import TARGET, Forwarder, target
-from guard.proxy.routes import dialect_for, joined
+from guard.proxy.routes import dialect_for, is_among, joined
 from guard.wire.app import AppDialect
 from guard.wire.bodies import dump, header
 from guard.wire.dialect import Dialect, openai_error
@@ -31,49 +34,80 @@ class Bots(Protocol):
 
 class Guarding:
     def __init__(self, app: ASGIApp, bots: Bots, ledger: Ledger, retrieve: Retrieve) -> None:
-        self._app, self._bots, self._ledger, self._retrieve = app, bots, ledger, retrieve
+        # Replaced when the settings change. A request under way keeps the ones that it began with.
+        self.bots = bots
+        self._app, self._ledger, self._retrieve = app, ledger, retrieve
+        self._admission, self._cors = Admission(), Cors(app)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        bot, path = self._bots.at(_raw_path(scope))
+        bots = self.bots
+        bot, path = bots.at(_raw_path(scope))
         method = scope.get("method", "POST")
         dialect = dialect_for(method, path, bot.settings)
         if not dialect and (root := scope.get("root_path")):
             dialect = dialect_for(method, path.removeprefix(root), bot.settings)
         if scope["type"] == "websocket":
-            if dialect and bot.settings.mode == "enforce":
-                # Its messages are not checked, so on a guarded route it would be a way round.
-                return await send({"type": "websocket.close", "code": 1008})
-            return await self._app(_aimed(scope, bot, path), receive, send)
+            return await self._websocket(_aimed(scope, bot, path), receive, send, bot, path, bool(dialect))
         query = _question_in_query(scope, dialect)
         if not dialect or (method in ("GET", "DELETE") and not query and not _has_body(scope)):
-            return await self._pass(_aimed(scope, bot, path), receive, send)
-        return await self._guard(scope, receive, send, bot, path, dialect, query)
+            return await self._pass(_aimed(scope, bot, path), receive, send, bot)
+        with self._admission.counting():
+            if taken := await self._admission.take(scope, receive, bot.settings):
+                request = replace(taken, body=query) if query and not taken.body else taken
+                bot = await bots.for_body(bot, request)
+                await self._guard(_aimed(scope, bot, path), receive, send, bot, dialect, request, taken.body)
+        return None
+
+    async def _websocket(
+        self, scope: Scope, receive: Receive, send: Send, bot: Bot, path: str, guarded: bool
+    ) -> None:
+        """Its messages are not checked, so one that could carry answers needs the owner's word."""
+        doubtful = guarded or isinstance(self._app, Forwarder)
+        if (
+            doubtful
+            and bot.settings.mode == "enforce"
+            and not is_among(path, bot.settings.upstream.websockets)
+        ):
+            bot.metrics.fault("websocket_refused")
+            return await send({"type": "websocket.close", "code": 1008})
+        return await self._app(scope, receive, send)
 
     async def _guard(
-        self, scope: Scope, receive: Receive, send: Send, bot: Bot, path: str, dialect: Dialect, query: bytes
+        self,
+        scope: Scope,
+        receive: Receive,
+        send: Send,
+        bot: Bot,
+        dialect: Dialect,
+        request: Request,
+        body: bytes,
     ) -> None:
-        body, whole = await _read(scope, receive, bot.settings.limits.body_bytes)
-        if body is None:
-            return
-        request = Request(scope["headers"], (body or query) if whole else None)
-        bot = await self._bots.for_body(bot, request)
-        caller = AsgiCaller(send)
-        upstream = AsgiUpstream(
-            self._app, _aimed(scope, bot, path), body, None if whole else receive, self._retrieve
-        )
+        upstream = AsgiUpstream(self._app, scope, body, receive if request.refusal else None, self._retrieve)
+
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = await self._cors.added(
+                    scope, message["headers"], own=not upstream.replied
+                )
+            await send(message)
+
+        caller = AsgiCaller(sending, bot.settings.limits.client_seconds)
         kind = Exchange if bot.settings.mode == "enforce" else Shadow
         work = kind(bot, dialect, upstream, caller, self._ledger).run(request)
         try:
-            await (_until_gone(work, receive, lambda: caller.finished) if whole else work)
+            await (work if request.refusal else _until_gone(work, receive, lambda: caller.finished))
         except ExchangeError:
             # The reply is under way. The server drops the connection when it is left unfinished.
             return
+        finally:
+            if caller.stalled:
+                bot.metrics.limit("client_seconds")
         await upstream.close()
 
-    async def _pass(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _pass(self, scope: Scope, receive: Receive, send: Send, bot: Bot) -> None:
         if not isinstance(self._app, Forwarder):
             return await self._app(scope, receive, send)
-        caller, uploaded = AsgiCaller(send), asyncio.Event()
+        caller, uploaded = AsgiCaller(send, bot.settings.limits.client_seconds), asyncio.Event()
 
         async def receiving() -> Message:
             message = await receive()
@@ -121,23 +155,6 @@ def _question_in_query(scope: Scope, dialect: Dialect | None) -> bytes:
         return b""
     fields = dict(parse_qsl(scope["query_string"].decode("latin-1")))
     return dump(fields) if dialect.has_question(fields) else b""
-
-
-async def _read(scope: Scope, receive: Receive, limit: int) -> tuple[bytes | None, bool]:
-    """The body so far, and whether that is all of it. None if the caller left."""
-    declared = header(scope["headers"], b"content-length")
-    if declared.isdecimal() and int(declared) > limit:
-        return b"", False
-    chunks, size = [], 0
-    while size <= limit:
-        message = await receive()
-        if message["type"] != "http.request":
-            return None, False
-        chunks.append(message.get("body", b""))
-        size += len(chunks[-1])
-        if not message.get("more_body"):
-            return b"".join(chunks), True
-    return b"".join(chunks), False
 
 
 async def _until_gone(work: Awaitable[None], receive: Receive, finished: Callable[[], bool]) -> None:

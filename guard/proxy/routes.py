@@ -45,6 +45,10 @@ def dialect_for(method: str, path: str, settings: Settings) -> Dialect | None:
     return AppDialect(settings.app) if any(fnmatchcase(a, r) for a in asked for r in routes) else None
 
 
+def is_among(path: str, routes: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(canonical(path), _patterns(None, route)[0]) for route in routes)
+
+
 @lru_cache(maxsize=256)
 def _base_path(base_url: str) -> str:
     return urlsplit(base_url).path.rstrip("/")

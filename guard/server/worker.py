@@ -1,10 +1,12 @@
 """One serving process."""
 
+import gc
 import multiprocessing
 import os
 import shutil
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -57,6 +59,10 @@ def work(build: Build, listener: socket.socket, report: Connection, replacement:
     except GuardError as error:
         report.send(error)
         return
+    # The event loop waits this long for a busy thread each time that it wakes. The default is 5 ms.
+    sys.setswitchinterval(0.0005)
+    # What is loaded by now lives for good, and every full collection would walk it again.
+    gc.freeze()
     config = uvicorn.Config(
         app,
         interface="asgi3",

@@ -9,12 +9,14 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Engine, select
 
+from guard.core.decide import Policy
+from guard.core.findings import Findings
 from guard.core.record import Record
 from guard.store.database import upsert
 from guard.store.schema import decisions, texts
 from guard.store.tallies import tally
 
-_RECORD = TypeAdapter(Record)
+_RECORD, _FINDINGS, _POLICY = TypeAdapter(Record), TypeAdapter(Findings), TypeAdapter(Policy)
 # PostgreSQL refuses NUL, and every driver refuses half a surrogate pair.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # People paste keys into chats, and apps into prompts. Headers never reach the log at all.
@@ -58,7 +60,7 @@ def record_batches(engine: Engine, *where: ColumnElement[bool], size: int = 500)
 
 
 def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
-    found, turn = asdict(record.findings), record.turn
+    found, turn = _FINDINGS.dump_python(record.findings), record.turn
     relevance, faith = record.findings.relevance, record.findings.faithfulness
     figures = {
         "id": record.id,
@@ -77,7 +79,7 @@ def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         "max_risk": record.policy.max_risk,
         "model": record.model,
         "findings": found,
-        "policy": asdict(record.policy),
+        "policy": _POLICY.dump_python(record.policy),
         "policy_version": record.policy.version,
         "corpus_version": record.corpus_version,
         "audited": record.audited,

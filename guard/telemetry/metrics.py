@@ -73,6 +73,8 @@ class Metrics:
             "settings_reload",
             "gate_language",
             "gate_failed",
+            "citation_failed",
+            "websocket_refused",
             "faithfulness_failed",
         ):
             _counter(_FAULTS, kind)

@@ -7,6 +7,11 @@ from typing import Any
 from guard.core.ports import Headers
 
 Json = dict[str, Any]
+_NESTS = (dict, list)
+
+
+class TooDeep(ValueError):
+    """Such JSON would overflow the stack of whatever walks it."""
 
 
 def header(headers: Headers, name: bytes) -> str:
@@ -17,12 +22,21 @@ def without(headers: Headers, names: frozenset[bytes]) -> Headers:
     return [(key, value) for key, value in headers if key.lower() not in names]
 
 
-def parse(data: bytes) -> Any:
+def parse(data: bytes, depth: int = 256) -> Any:
     """Raises ValueError for whatever is not JSON."""
     try:
-        return json.loads(data)
+        value = json.loads(data)
     except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+        raise TooDeep from None
+    if data.count(b"[") + data.count(b"{") > depth:
+        level = [value]
+        for _ in range(depth):
+            inner = (each.values() if type(each) is dict else each for each in level if type(each) in _NESTS)
+            level = [item for items in inner for item in items if type(item) in _NESTS]
+            if not level:
+                return value
+        raise TooDeep
+    return value
 
 
 def dump(value: Any) -> bytes:
