@@ -66,7 +66,8 @@ def build(file: Path, size: int) -> None:
         audit = "time FROM decisions WHERE audited = 1 ORDER BY"
         log.executescript(f"""
             DELETE FROM tallies;
-            INSERT INTO tallies SELECT CAST(time / 3600 AS INTEGER), profile, mode, decision, ifnull(reason, ''),
+            INSERT INTO tallies
+            SELECT CAST(time / 3600 AS INTEGER), profile, mode, decision, ifnull(reason, ''),
                 CASE WHEN risk IS NULL THEN 'unchecked' WHEN risk > max_risk THEN 'flagged' ELSE 'clear' END,
                 count(*), sum(audited) FROM decisions GROUP BY 1, 2, 3, 4, 5, 6;
             {label}, 'person', {verdicts}, 1, {audit} time DESC LIMIT {PERSON_LABELS};

@@ -153,6 +153,9 @@ def test_every_dashboard_query_has_data_that_agrees_with_the_log(tmp_path, upstr
 
         shown = {title: grafana.panel(title) for title in PANELS}
         shadow = {title: grafana.panel(title, "shadow") for title in PANELS}
+        # Two alerts rest on these, and promtool's stories cannot show that the guard exports them.
+        assert grafana.query('guard_policy_info{mode="enforce", profile="default"} == 1')
+        assert grafana.query('guard_faults_total{kind="settings_reload"} == 0')
         (rules, alerts) = grafana.http.get("/api/v1/rules").json()["data"]["groups"]
     engine.dispose()
 
