@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 from contextlib import ExitStack
 from enum import StrEnum
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -59,6 +60,8 @@ def export(
             file = output and output.open("w", encoding="utf-8-sig" if as_csv else "utf-8", newline="")
         except OSError as error:
             raise InputError(f"{output}: {error.strerror}.") from None
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
         records = labelled_records(engine, which)
         rows: Iterable[dict[str, Any]] = (exported(record, labels) for record, labels in records)
         if golden:

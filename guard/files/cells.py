@@ -21,7 +21,7 @@ _ROLES = {"human": "user", "ai": "assistant", "bot": "assistant"}
 
 
 def as_text(value: Any) -> Any:
-    """A spreadsheet stores a typed 25 as a number. What is no single value is left for the caller to refuse."""
+    """A spreadsheet stores a typed 25 as a number. A list is left for the caller to refuse."""
     if isinstance(value, datetime) and value.time() == time():
         value = value.date()
     if isinstance(value, float):

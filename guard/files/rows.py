@@ -86,6 +86,7 @@ def place(path: Path | str, line: int) -> str:
 def read_rows(path: Path | str, needs_contexts: bool = True) -> Iterator[Row | BadRow]:
     """A bad row does not end the reading; a file that cannot be read raises InputError."""
     required = ("question", "contexts") if needs_contexts else ("question",)
+    number = 0
     for unit, number, written in _found(path, required):
         try:
             if isinstance(written, InputError):
@@ -93,6 +94,9 @@ def read_rows(path: Path | str, needs_contexts: bool = True) -> Iterator[Row | B
             yield _row(written, number, required)
         except InputError as error:
             yield BadRow(number, f"{_name(path)}, {unit} {number}: {error}")
+    # A failed export leaves an empty file, which must not pass for a clean run.
+    if not number:
+        raise InputError(f"{_name(path)}: no rows. Give at least one question.")
 
 
 def _name(path: Path | str) -> str:

@@ -56,3 +56,10 @@ def test_a_row_that_could_not_be_checked_fails_the_command(check, tmp_path):
     status, decisions, errors = check("rows.jsonl", rows=[ROW | {"contexts": [LEAVE * 200]}])
     assert (status, decisions[0]["decision"]) == (2, "error")
     assert "line 1: not checked" in errors
+
+
+def test_a_sheet_is_checked_and_rows_without_text_are_counted(check, tmp_path):
+    (tmp_path / "log.csv").write_text("id,question,contexts,decision\na,,[],answer\nb,Leave?,[],abstain\n")
+    status, decisions, errors = check("log.csv", "--only", "citation")
+    assert (status, [decision["id"] for decision in decisions]) == (0, ["b"])
+    assert "no text for them: 1" in errors

@@ -7,9 +7,11 @@ import openpyxl
 import pytest
 
 from guard.cli.main import main
+from guard.core.decision import Decision, Reason
+from guard.core.findings import Citation, Findings
 from guard.core.record import Record
 from guard.core.settings import Settings
-from guard.core.turn import Passage, Turn
+from guard.core.turn import Message, Passage, Turn
 from guard.files.rows import read_rows
 from guard.files.tables import read_table
 from guard.store.database import connect, migrate
@@ -94,3 +96,64 @@ def test_delete_removes_a_record_and_a_missing_log_is_an_error(guard, tmp_path):
     assert '"id1"' not in guard("export")[1]
     (tmp_path / "guard.yaml").write_text("store: {url: 'sqlite:///other.db'}")
     assert (guard("export")[0], (tmp_path / "other.db").exists()) == (2, False)
+
+
+def logged(*rows):
+    records = [Record(Settings().policy, "enforce", "chat", f"x{at}", **row) for at, row in enumerate(rows)]
+    write_records(connect("sqlite:///guard.db"), records)
+
+
+def test_both_formats_read_back_the_same(guard):
+    turn = Turn("Why?", (Passage("N/A"), Passage("['b']")), (Message("user", "Hi"),), ("A fact.",))
+    quotes = [(), ("=one ",), ("one", "two"), ('["a"] b',)]
+    cited = (Findings(citation=Citation(quotes=each, spans=(None,) * len(each))) for each in quotes)
+    logged(*({"turn": turn, "answer": " Yes.\n", "findings": found} for found in cited))
+    write_records(
+        connect("sqlite:///guard.db"),
+        [Record(Settings().policy, "enforce", "chat", "y", turn=turn)],
+        text=False,
+    )
+    for name in "log.jsonl", "log.csv":
+        guard("export", "--output", name)
+    lines, cells = (
+        [row.model_copy(update={"line": 0}) for row in read_rows(f"log.{kind}")] for kind in ("jsonl", "csv")
+    )
+    assert lines == cells
+    *_, none, one, two, bracketed, deleted = cells
+    assert [row.quote for row in (cells[0], none, one, two, bracketed)] == [
+        None,
+        "",
+        "=one ",
+        ("one", "two"),
+        '["a"] b',
+    ]
+    assert (one.facts, one.decision, one.textless, deleted.textless) == (("A fact.",), "answer", False, True)
+
+
+@pytest.mark.parametrize("name", ["new.csv", "new.jsonl"])
+def test_labelled_failures_become_golden_rows_once_each(guard, tmp_path, name):
+    refused = Decision(reason=Reason.LOW_RELEVANCE)
+    cases = [
+        ("leave", refused, "yes,,"),
+        ("Leave?", refused, "yes,,"),
+        ("Cup?", Decision(), "no,no,"),
+        ("Pay?", Decision(), "yes,,no"),
+        ("Bonus?", refused, "no,yes,"),
+        ("Well answered?", Decision(), "yes,,yes"),
+        ("Well refused?", refused, "no,no,"),
+        ("Known?", refused, "yes,,"),
+    ]
+    logged(*({"turn": Turn(asked), "decision": decision, "answer": "Wrong."} for asked, decision, _ in cases))
+    said = "".join(f"x{at},{case[2]}\n" for at, case in enumerate(cases))
+    (tmp_path / "labels.csv").write_text(f"id,answerable,in_documents,faithful\n{said}")
+    (tmp_path / "golden.csv").write_text("Question\nknown\n")
+    guard("label", "labels.csv")
+    assert guard("export", "--golden", "--not-in", "golden.csv", "--output", name)[0] == 0
+    assert [(row.question, row.answerable, row.reference, row.answer) for row in read_rows(name)] == [
+        ("Leave?", True, None, None),
+        ("Cup?", False, None, None),
+        ("Pay?", True, None, None),
+        ("Bonus?", True, None, None),
+    ]
+    assert guard("export", "--golden", "--output", "golden.csv")[0] == 2
+    assert (tmp_path / "golden.csv").read_text() == "Question\nknown\n"

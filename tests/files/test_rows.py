@@ -1,5 +1,9 @@
+import csv
 import json
+from datetime import datetime
 
+import numpy
+import openpyxl
 import pytest
 
 from guard.core.errors import InputError
@@ -43,8 +47,11 @@ def test_an_absent_quote_is_not_an_empty_one(read):
         (b'{"question": ', "not valid JSON"),
         (b"[1]", "expected an object"),
         (b'{"contexts": []}', '"question" (or "user_input") is missing'),
-        (b'{"question": "q", "retrieved_contexts": "one"}', '"retrieved_contexts" should be a list'),
-        (b'{"question": "q", "contexts": [], "answerable": "maybe"}', '"answerable" should be true or false'),
+        (b'{"question": "q", "retrieved_contexts": [{}]}', '"retrieved_contexts" should be a list'),
+        (
+            b'{"question": "q", "contexts": [], "answerable": "maybe"}',
+            '"answerable" is "maybe". Use yes or no',
+        ),
         (b'{"question": "q", "contexts": [], "history": ["hi"]}', '"history" should be a list'),
         (LINE.replace("\u2028", "").encode("cp1252"), "not UTF-8"),
     ],
@@ -63,3 +70,145 @@ def test_a_utf16_file_gets_one_message(read):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"gone\.jsonl: No such file"):
         list(read_rows(tmp_path / "gone.jsonl"))
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    def sheet(*rows, kind="csv", change=lambda book: None, **options):
+        file = tmp_path / f"golden.{kind}"
+        if kind == "xlsx":
+            book = openpyxl.Workbook()
+            for row in rows:
+                book.active.append(row)
+            change(book)
+            book.save(file)
+        else:
+            with file.open("w", encoding="utf-8-sig", newline="") as stream:
+                csv.writer(stream, delimiter="\t" if kind == "tsv" else ";").writerows(rows)
+        return list(read_rows(file, **options))
+
+    return sheet
+
+
+@pytest.mark.parametrize("kind", ["csv", "tsv", "xlsx"])
+def test_a_sheet_is_read_as_it_was_typed(sheet, kind):
+    header = ["ID", "User Input", "retrievedContexts", "RESPONSE", "Ground truth", "Answerable?"]
+    first, bad, last = sheet(
+        ["Golden set"],
+        header,
+        [1, " Days? ", "25 days.", 0, 25, "Yes"],
+        [2, "Cup?", "", "", "Not in the documents", "yes"],
+        [3, "Cup?", "", "", "NOT in the documents.", ""],
+        kind=kind,
+    )
+    assert (first.id, first.question, first.contexts) == ("1", "Days?", ("25 days.",))
+    assert (first.answer, first.reference, first.answerable) == ("0", "25", True)
+    assert f"golden.{kind}, row 4: the reference is" in bad.message
+    assert (last.contexts, last.answer, last.reference, last.answerable) == ((), None, None, False)
+
+
+PASSAGES = ["It's \"paid\", isn't it?", "Two\nlines {x} 'y'", "Café " * 30]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        json.dumps(PASSAGES),
+        repr(PASSAGES),
+        repr(tuple(PASSAGES)),
+        str(numpy.array(PASSAGES)),
+        repr(numpy.array(PASSAGES, dtype=object)),
+        str(numpy.array([{"text": text} for text in PASSAGES])),
+    ],
+)
+def test_a_list_in_a_cell_keeps_its_passages_apart(sheet, cell):
+    assert list(sheet(["question", "contexts"], ["q", cell])[0].contexts) == PASSAGES
+
+
+@pytest.mark.parametrize("cell", ["[1] One, two.", "[Leave]\nOne.", "[401(k)] One [2]", "(a) One (b)"])
+def test_a_passage_may_start_with_a_bracket(sheet, cell):
+    assert sheet(["question", "contexts"], ["q", cell])[0].contexts == (cell,)
+
+
+@pytest.mark.parametrize(
+    "cell", ["['a', 'b", "['a' ... 'z']", "['a', ..., 'z']", "['it''s']", "[“a”, “b”]", "[Document(id=1)]"]
+)
+def test_a_broken_list_is_never_taken_for_a_passage(sheet, cell):
+    assert 'row 2: "contexts" starts like a list' in sheet(["question", "contexts"], ["q", cell])[0].message
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["User: Hi\nBot: Hello", "[{'role': 'user', 'content': 'Hi'}\n {'type': 'ai', 'content': 'Hello'}]"],
+)
+def test_history_is_read_from_a_cell_and_a_live_set_needs_no_contexts(sheet, cell):
+    (row,) = sheet(["question", "history"], ["q", cell], needs_contexts=False)
+    assert [(said.role, said.content) for said in row.history] == [("user", "Hi"), ("assistant", "Hello")]
+    with pytest.raises(InputError, match='and "contexts"'):
+        sheet(["question"], ["q"])
+
+
+def test_a_workbook_is_read_as_it_is_shown(sheet):
+    def change(book):
+        book.active["C2"].number_format = "0%"
+        book.active.merge_cells("B2:B3")
+        book.create_sheet("More").append(["question", "contexts"])
+
+    rows = ["question", "contexts", "reference"], ["a", "c", 0.15], ["b", None, datetime(2024, 3, 1)]
+    share, day, formula, more = sheet(*rows, ["c", "c", "=A1"], kind="xlsx", change=change)
+    assert (share.reference, day.reference, day.contexts) == ("15%", "2024-03-01", ("c",))
+    assert "Recalculate" in formula.message
+    assert '"More" has rows too' in more.message
+
+
+def test_a_damaged_csv_row_is_named_and_spares_the_rest(tmp_path):
+    (file := tmp_path / "golden.csv").write_text('question,contexts\na,b,c\nq,c\nq,"open\nq,c\n')
+    long, good, unclosed = read_rows(file)
+    assert "row 2: more cells" in long.message
+    assert good.question == "q"
+    assert "row 4: not valid CSV" in unclosed.message
+
+
+TWO = [{"question": question, "contexts": ["c"], "ground_truths": ["r", "s"]} for question in "ab"]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "documents",
+    [
+        TWO,
+        [TWO],
+        [{"name": "March", "tags": ["hr"], "data": TWO}],
+        [{key: [row[key] for row in TWO] for key in TWO[0]}],
+        [{key: {at: row[key] for at, row in enumerate(TWO)} for key in TWO[0]}],
+        [dict(enumerate(TWO))],
+    ],
+)
+def test_each_shape_of_json_gives_the_same_rows(read, documents, indent):
+    rows = read("\n".join(json.dumps(document, indent=indent) for document in documents))
+    assert [(row.question, row.contexts, row.reference) for row in rows] == [
+        (question, ("c",), "r\ns") for question in "ab"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no rows"),
+        ('{"question": ["a", "b"], "contexts": [["c"]]}', "1 values for 2 questions"),
+        (json.dumps({"train": TWO, "test": TWO}), "each hold rows"),
+        (f"[\n{LINE}\n{LINE}\n]", "line 3: not valid JSON"),
+    ],
+)
+def test_a_file_without_clear_rows_is_refused(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+def test_two_names_for_one_column_must_agree(read):
+    assert "they differ" in read(json.dumps(ROW | {"answer": "a", "Response": "b"}))[0].message
+
+
+def test_a_users_own_decision_and_facts_are_not_the_guards(sheet):
+    (row,) = sheet(["question", "contexts", "decision", "facts"], ["q", "c", "keep", "25 days"])
+    assert (row.decision, row.facts) == (None, ())
