@@ -29,7 +29,12 @@ def labelling_routes(engine: Engine, since: Callable[[], float], changed: Callab
     def queue(after: str = "", saved: str = "") -> Response:
         waiting = queries.queue(engine, since(), after)
         record = read_record(engine, waiting[0]) if waiting else None
-        values = {"after": after, "saved": saved, "waiting": len(waiting), "limit": queries.QUEUE_COUNT_LIMIT}
+        values: dict[str, Any] = {
+            "after": after,
+            "saved": saved,
+            "waiting": len(waiting),
+            "limit": queries.QUEUE_COUNT_LIMIT,
+        }
         return page("queue", record=record, **values, **(_shown(record) if record else {}))
 
     @router.post("/queue/{id}")

@@ -9,10 +9,11 @@ from urllib.parse import quote
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BeforeValidator
-from sqlalchemy import Engine, Row
+from sqlalchemy import Engine
 
 from guard.core.decision import REASONS
 from guard.review import queries
+from guard.review.queries import Listed
 from guard.review.rendering import page
 from guard.review.topics import MAX_QUESTIONS, group
 from guard.store.labels import read_labels
@@ -25,7 +26,7 @@ Day = Annotated[date | None, BeforeValidator(lambda given: given or None)]
 def list_routes(engine: Engine, since: Callable[[], float]) -> APIRouter:
     router = APIRouter()
 
-    def listed(rows: Sequence[Row[Any]]) -> dict[str, Any]:
+    def listed(rows: Sequence[Listed]) -> dict[str, Any]:
         return {"rows": rows, "labels": read_labels(engine, [row.id for row in rows])}
 
     @router.get("/search")
@@ -62,7 +63,7 @@ def list_routes(engine: Engine, since: Callable[[], float]) -> APIRouter:
     return router
 
 
-def _topic(name: str, rows: Sequence[Row[Any]]) -> dict[str, Any]:
+def _topic(name: str, rows: Sequence[Listed]) -> dict[str, Any]:
     """Each wording is listed once, linked to its newest decision."""
     newest = {row.question: row.id for row in reversed(rows)}
     asked = Counter(row.question for row in rows).most_common()

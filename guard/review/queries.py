@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
-from sqlalchemy import ColumnElement, Engine, Row, Select, exists, func, or_, select
+from sqlalchemy import ColumnElement, Engine, Row, exists, func, or_, select
 
 from guard.core.decision import Outcome
 from guard.core.labels import Source
@@ -16,6 +16,7 @@ PAGE = 25
 SCAN = 5000
 QUEUE_COUNT_LIMIT = 500
 
+Listed: TypeAlias = "Row[*tuple[Any, ...]]"
 _SHOWN = [decisions.c[name] for name in ("id", "time", "profile", "mode", "decision", "reason", "risk")]
 _LISTED = select(*_SHOWN, decisions.c.max_risk, texts.c.question, texts.c.answer).outerjoin(texts)
 _NEWEST = (decisions.c.time.desc(), decisions.c.id.desc())
@@ -23,7 +24,7 @@ _NEWEST = (decisions.c.time.desc(), decisions.c.id.desc())
 
 @dataclass(frozen=True)
 class Found:
-    rows: Sequence[Row[Any]]
+    rows: Sequence[Listed]
     # The id that the next page starts after; None at the end of the log.
     after: str | None = None
     # The search stopped at SCAN, with its page not yet full.
@@ -47,7 +48,7 @@ def queue(engine: Engine, since: float, after: str = "") -> list[str]:
 
 def search(engine: Engine, words: str, reason: str, after: str = "", before: float | None = None) -> Found:
     """`reason` may be an outcome too. Every word must be in the question or the answer, in any case."""
-    query: Select[Any] = _LISTED.where(*_older(engine, after)).order_by(*_NEWEST)
+    query = _LISTED.where(*_older(engine, after)).order_by(*_NEWEST)
     if reason:
         column = decisions.c.decision if reason in set(Outcome) else decisions.c.reason
         query = query.where(column == storable(reason))
@@ -55,7 +56,7 @@ def search(engine: Engine, words: str, reason: str, after: str = "", before: flo
         query = query.where(decisions.c.time < before)
     # Matched here, as SQLite folds the case of ASCII only.
     wanted = set(words.casefold().split())
-    rows: list[Row[Any]] = []
+    rows: list[Listed] = []
     with engine.connect() as connection:
         query = query.limit(SCAN + 1 if wanted else PAGE + 1).execution_options(yield_per=200)
         with connection.execute(query) as result:
@@ -69,7 +70,7 @@ def search(engine: Engine, words: str, reason: str, after: str = "", before: flo
     return Found(rows)
 
 
-def worst(engine: Engine, outcome: str, since: float, page: int) -> Sequence[Row[Any]]:
+def worst(engine: Engine, outcome: str, since: float, page: int) -> Sequence[Listed]:
     """One row more than a page, when there is a next page."""
     # The sum keeps the planner on the index by risk; the one by time would need a sort of the whole window.
     recent = decisions.c.time + 0 >= since
@@ -79,7 +80,7 @@ def worst(engine: Engine, outcome: str, since: float, page: int) -> Sequence[Row
         return connection.execute(query.offset((page - 1) * PAGE).limit(PAGE + 1)).all()
 
 
-def unanswered(engine: Engine, since: float, limit: int) -> Sequence[Row[Any]]:
+def unanswered(engine: Engine, since: float, limit: int) -> Sequence[Listed]:
     query = _LISTED.where(decisions.c.decision == Outcome.ABSTAIN.value, decisions.c.time >= since)
     with engine.connect() as connection:
         return [row for row in connection.execute(query.order_by(*_NEWEST).limit(limit)) if row.question]
