@@ -38,11 +38,6 @@ def _doubt(proposal: Proposal, settings: Settings) -> str | None:
     sample = proposal.sample
     if not proposal.choice.certified:
         return f"the value is not certified. Label {proposal.choice.labels_needed:,} more"
-    if sample.app_scores_waiting:
-        return (
-            "your requests carry their own scores, which replace the reranker's once gate.min_score is "
-            "set. Give --rescore to tune on those"
-        )
     if sample.scorer != APP_SCORER and sample.scorer != (name := gate_scorer_name(settings)):
         return f'the scores are from "{sample.scorer}" and your settings use "{name}". Give --rescore'
     return None

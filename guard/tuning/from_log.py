@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from sqlalchemy import ColumnElement, Engine, exists, func, select
 
-from guard.checks.gate import APP_SCORER, given_relevance
 from guard.core.decide import Policy
 from guard.core.decision import Outcome
 from guard.core.findings import Check, Findings
@@ -43,8 +42,6 @@ def log_sample(
         if case.random:
             chances[case.id] = record.audit_chance
             policies[case.id] = record.policy
-        if record.turn and record.turn.passages and given_relevance(record.turn):
-            sample.app_scores_waiting = True
     measurer.keep_one_scorer(sample)
     for case in sample.cases:
         if "faithful" in case.random:
@@ -62,7 +59,6 @@ def log_sample(
             "outside the random audit or may have been picked out."
         )
     _add_traffic(engine, where, sample)
-    sample.app_scores_waiting &= sample.scorer != APP_SCORER
     return sample
 
 

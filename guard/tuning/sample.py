@@ -63,8 +63,6 @@ class Sample:
     label_next: list[Request] = field(default_factory=list)
     # Labels on delivered answers say nothing of a policy that is looser than this (min_score, max_risk).
     loosest: tuple[float, float] = (float("-inf"), 1.0)
-    # Requests bring scores of their own, which the guard starts to use once `gate.min_score` is set.
-    app_scores_waiting: bool = False
     notes: list[str] = field(default_factory=list)
 
     def scorers(self) -> Counter[str]:
