@@ -53,9 +53,7 @@ def compare(baseline: Run, run: Run) -> Comparison:
             f"then and {len(run.rows)} now, and references or labels may have changed."
         )
     if other := [name for name, how in run.methods.items() if baseline.methods.get(name, how) != how]:
-        warnings.append(
-            f"The judge differs from the baseline's for {', '.join(other)}, which moves scores too."
-        )
+        warnings.append(f"The judge differs from the baseline's for {', '.join(other)}, so scores move.")
     if baseline.corpus_version != run.corpus_version:
         warnings.append(f"The corpus version was {baseline.corpus_version}, and is {run.corpus_version}.")
     if skipped := [name for name in baseline.methods if name not in run.methods]:
