@@ -87,6 +87,8 @@ def test_given_scores_are_used_only_with_a_threshold_of_the_users_own(start, ups
     passages = [{"text": LEAVE, "score": 0.2}]
     assert said(start(gate={"min_score": 0.5}).ask(passages=passages)) == PHRASE
     assert said(start().ask("Who won the cup?", passages)) == PHRASE
+    tuned_on_the_reranker = start(gate={"min_score": -3, "scorer": "a reranker"})
+    assert said(tuned_on_the_reranker.ask("Who won the cup?", passages)) == PHRASE
 
 
 @pytest.mark.parametrize(

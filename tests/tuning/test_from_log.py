@@ -4,7 +4,6 @@ import time
 import pytest
 
 from guard.app.scorers import gate_scorer_name
-from guard.core.errors import InputError
 from guard.core.findings import Findings, Relevance
 from guard.core.labels import Label, Source
 from guard.core.record import Record
@@ -72,10 +71,9 @@ def test_an_old_scorers_rows_count_only_once_rescored(tune, log):
     assert (tune()["rows"], tune("--rescore")["rows"]) == (1, 3)
 
 
-def test_a_threshold_that_would_meet_the_apps_scores_is_tuned_on_them(tune, log):
+def test_rescoring_tunes_on_the_apps_own_scores_where_requests_bring_them(tune, log):
     log(range(59), scorer=gate_scorer_name(Settings()), turn=Turn(QUESTION, (Passage(LEAVE, None, 0.7),)))
-    with pytest.raises(InputError, match="their own scores"):
-        tune("--write")
+    assert tune()["scorer"] == gate_scorer_name(Settings())
     found = tune("--rescore", "--write")
     assert (found["scorer"], found["min_score"]) == ("app", 0.7)
 
