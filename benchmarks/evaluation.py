@@ -15,6 +15,7 @@ from guard.core.errors import GuardError
 from guard.demo.chat import LOCAL_MAX_TOKENS
 from guard.demo.llm import DEFAULT_MODEL
 from guard.demo.servers import CANNOT_QUOTE, started
+from guard.evals.metrics import average_precision
 
 
 def worsened(rows: list[dict], passages: list[str]) -> list[dict]:
@@ -38,6 +39,19 @@ def evaluate(out: Path, name: str, rows: list[dict], url: str, *more: object) ->
     return app(list(map(str, ["eval", file, *asking, *keeping, *more])), standalone_mode=False) or 0
 
 
+def check_stand_ins(rows: list[dict], saved: Path) -> None:
+    """The set's `quote` marks the passage that holds the answer, so both context metrics have a truth."""
+    scored = zip(rows, json.loads(saved.read_text())["rows"], strict=True)
+    known = [(row, result["scores"]) for row, result in scored if row.get("quote")]
+    whole = sum(scores.get("context_recall") == 1 for _, scores in known)
+    agreed = sum(
+        scores.get("context_precision")
+        == average_precision([row["quote"] in each for each in row["contexts"]])
+        for row, scores in known
+    )
+    print(f"Of {len(known)} rows with a quote, recall is 1 in {whole}; precision agrees with it in {agreed}.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="JSON Lines with question, contexts and reference")
@@ -59,6 +73,7 @@ def main() -> None:
         status = evaluate(out, "worse-retrieval", worse, servers.guard_url, *gate)
     blamed = json.loads((out / "worse-retrieval.json").read_text())["diagnosis"]
     print(f"\nWith worse retrieval, the gate exits {status} and the diagnosis is: {', '.join(blamed)}.")
+    check_stand_ins(rows, out / "unguarded.json")
     sys.exit(0 if status == 1 and "retrieval" in blamed else 1)
 
 

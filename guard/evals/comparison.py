@@ -49,8 +49,8 @@ def compare(baseline: Run, run: Run) -> Comparison:
     warnings = []
     if baseline.set_digest != run.set_digest:
         warnings.append(
-            f"The set differs from the baseline's: {len(pairs)} questions are shared, of {len(baseline.rows)} "
-            f"then and {len(run.rows)} now, and references or labels may have changed."
+            f"The set differs from the baseline's: {len(pairs)} are shared, of {len(baseline.rows)} "
+            f"questions then and {len(run.rows)} now. Labels may differ too."
         )
     if other := [name for name, how in run.methods.items() if baseline.methods.get(name, how) != how]:
         warnings.append(f"The judge differs from the baseline's for {', '.join(other)}, so scores move.")
@@ -97,8 +97,11 @@ def _flip(old: Result, new: Result, names: list[str]) -> Flip | None:
     def state(row: Result) -> str:
         return f"{row.outcome} ({', '.join(faults(row))})" if faults(row) else row.outcome
 
-    was_fine, is_fine = (not faults(row) and row.outcome != "error" for row in (old, new))
-    if old.outcome == new.outcome and was_fine == is_fine:
+    def harm(row: Result) -> int:
+        """Poor ranking alone does not reach the user."""
+        return 3 if row.outcome == "error" else 2 if set(faults(row)) - {"ranking"} else len(faults(row))
+
+    if old.outcome == new.outcome and harm(old) == harm(new):
         return None
-    direction = "changed" if was_fine == is_fine else "better" if is_fine else "worse"
+    direction = "changed" if harm(old) == harm(new) else "better" if harm(new) < harm(old) else "worse"
     return Flip(new.id, new.question, state(old), state(new), direction)

@@ -1,6 +1,6 @@
 """Which part of the bot to fix, for one row or for the set."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Sequence
 
 from guard.evals.run import (
     ANSWER_RATE,
@@ -28,20 +28,22 @@ _TARGETS = TARGETS | {ANSWER_RATE: 0.90}
 
 
 def diagnose_row(row: Result) -> list[str]:
-    scores = dict(row.scores)
-    if row.outcome == "abstained":
-        scores.pop(RELEVANCY, None)
-    return _faults(scores) + (["not scored"] if row.unscored else [])
+    # Without the facts, nothing later in the bot could have done well.
+    low = {RECALL} if _lacks_facts(row) else _low([row])
+    return _faults(low) + (["not scored"] if row.unscored else [])
 
 
-def diagnose_set(run: Run) -> list[str]:
-    scores = {}
-    for name in run.names:
-        # An abstention's 0 for relevancy is a refusal, which has a diagnosis of its own.
-        rows = [row for row in run.rows if name != RELEVANCY or row.outcome == "answered"]
-        if values := [row.scores[name] for row in rows if name in row.scores]:
-            scores[name] = sum(values) / len(values)
-    return _faults(scores) + (["not scored"] if any(row.unscored for row in run.rows) else [])
+def diagnose_set(run: Run, missed: Collection[str] = ()) -> list[str]:
+    """`missed` names the metrics that failed a gate, which may be stricter than the targets."""
+    served = [row for row in run.rows if not _lacks_facts(row)]
+    overall = _low(run.rows)
+    # A later part is blamed only for the rows where retrieval gave it the facts.
+    low = _low(served) | {name for row in served for name in _low([row]) if name in missed}
+    starved = len(served) < len(run.rows)
+    fell = RECALL in missed and any(row.not_retrieved for row in run.rows)
+    if fell or (starved and (overall | set(missed)) - low - {CORRECT_ABSTENTION}):
+        low.add(RECALL)
+    return _faults(low) + (["not scored"] if any(row.unscored for row in run.rows) else [])
 
 
 def shortfall(row: Result) -> float:
@@ -50,17 +52,29 @@ def shortfall(row: Result) -> float:
     return below + 0.01 * len(row.unscored) + 10 * (row.outcome == "error")
 
 
-def _faults(scores: Mapping[str, float]) -> list[str]:
-    low = {name for name, value in scores.items() if value < _TARGETS.get(name, 0) - 1e-9}
-    # Without the facts, nothing later in the bot could have done well.
-    if RECALL in low:
-        found = {"retrieval": True}
-    else:
-        found = {
-            "ranking": PRECISION in low,
-            "prompt or model": FAITHFULNESS in low,
-            "dodging": RELEVANCY in low and FAITHFULNESS not in low,
-            "false abstention": ANSWER_RATE in low,
-        }
-    found["missed abstention"] = CORRECT_ABSTENTION in low
+def _lacks_facts(row: Result) -> bool:
+    """Without recall, the sign is that no passage was useful."""
+    return RECALL in _low([row]) if RECALL in row.scores else row.scores.get(PRECISION) == 0
+
+
+def _low(rows: Sequence[Result]) -> set[str]:
+    low = set()
+    for name, target in _TARGETS.items():
+        # An abstention's 0 for relevancy is a refusal, which has a diagnosis of its own.
+        counted = (row for row in rows if name != RELEVANCY or row.outcome == "answered")
+        values = [row.scores[name] for row in counted if name in row.scores]
+        if values and sum(values) / len(values) < target - 1e-9:
+            low.add(name)
+    return low
+
+
+def _faults(low: set[str]) -> list[str]:
+    found = {
+        "retrieval": RECALL in low,
+        "ranking": PRECISION in low,
+        "prompt or model": FAITHFULNESS in low,
+        "dodging": RELEVANCY in low and FAITHFULNESS not in low,
+        "false abstention": ANSWER_RATE in low,
+        "missed abstention": CORRECT_ABSTENTION in low,
+    }
     return [fault for fault, present in found.items() if present]

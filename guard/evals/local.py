@@ -11,12 +11,12 @@ from guard.checks.tokens import content_words
 from guard.checks.windows import windows
 from guard.core.settings import Settings
 from guard.core.text import sentences
-from guard.core.turn import Turn
+from guard.core.turn import Passage, Turn
 from guard.evals.metrics import Verdicts
 from guard.evals.run import FAITHFULNESS, PRECISION, RECALL, RELEVANCY
 from guard.scoring.models import load_entailment, load_reranker, prepared_name
 
-# A logit. A passage this far from the question and its reference is not worth the entailment model's time.
+# A logit. A passage this far from the question and its reference is read only if no nearer one helps.
 _UNRELATED = -3.0
 _FRAGMENT_WORDS = 4
 _HOW = {
@@ -47,12 +47,12 @@ class LocalGrader:
         statements = read_answer(reference).statements or (Statement(reference, 0, len(reference)),)
         nli, wanted = load_entailment(self._nli, self._device), f"{queries(turn)[-1]} {reference}"
 
-        def helps(alone: Turn) -> bool:
-            if self._fit(wanted, alone.passages[0].text) < _UNRELATED:
-                return False
+        def helps(passage: Passage) -> bool:
+            alone = replace(turn, passages=(passage,), facts=())
             return any(claim.supported for claim in check_locally(reference, statements, alone, nli).claims)
 
-        return [helps(replace(turn, passages=(passage,), facts=())) for passage in turn.passages]
+        near = [self._fit(wanted, each.text) >= _UNRELATED and helps(each) for each in turn.passages]
+        return near if any(near) else [helps(each) for each in turn.passages]
 
     def relevancy(self, answer: str, turn: Turn) -> float:
         if not read_answer(answer).statements:

@@ -59,7 +59,8 @@ def report_on(
     if comparison and margin is not None:
         gates += within_margin(comparison, margin)
     warnings = _warnings(run, found) + (comparison.warnings if comparison else [])
-    return Report(run, found, diagnose_set(run), comparison, gates, warnings)
+    missed = [gate.metric for gate in gates if not gate.passed]
+    return Report(run, found, diagnose_set(run, missed), comparison, gates, warnings)
 
 
 def _warnings(run: Run, found: dict[str, Mean]) -> list[str]:

@@ -86,13 +86,23 @@ def test_worse_retrieval_trips_the_gate_and_takes_the_blame(run):
 
     rows = [GOOD | {"contexts": [OTHER], "answer": PHRASE}, INVENTED, OFF_TOPIC]
     done = run(rows, *THREE, *against, "--json", "--save", "before.json")
-    assert (done.status, done.json["diagnosis"]) == (1, ["retrieval"])
+    assert (done.status, done.json["diagnosis"]) == (1, ["retrieval", "prompt or model"])
     recall = done.json["comparison"]["differences"]["context_recall"]
     assert recall["interval"][0] < recall["change"] == -0.5 < recall["interval"][1]
     assert [(f["question"], f["direction"]) for f in done.json["comparison"]["flips"]] == [
         (QUESTION, "worse")
     ]
     assert Path("before.json").read_text() == saved
+
+
+def test_a_few_rows_that_lose_their_passages_are_blamed_on_retrieval_alone(run):
+    rows = [GOOD | {"question": f"Question {number}?"} for number in range(10)]
+    run(rows, *THREE, "--save", "before.json")
+    for lost, answer in ((1, PHRASE), (2, PHRASE), (2, ANSWER)):
+        worse = [row | {"contexts": [OTHER], "answer": answer} for row in rows[:lost]] + rows[lost:]
+        done = run(worse, *THREE, "--baseline", "before.json", "--margin", 0.05, "--json")
+        assert (done.status, done.json["diagnosis"]) == (1, ["retrieval"])
+    assert run(worse, *THREE, "--json").json["diagnosis"] == ["retrieval"]
 
 
 def test_saved_runs_compare_with_a_warning_where_set_or_judge_differs(run, monkeypatch):
