@@ -52,9 +52,10 @@ class Guard:
         history: Sequence[Mapping[str, str]] = (),
         only: str | None = None,
         id: Any = None,
+        facts: Sequence[str] = (),
     ) -> dict[str, Any]:
         """The decision, as `guard check` prints it. Without an answer, only the gate runs."""
-        return _described(self.record(question, contexts, answer, quote, history, only).result(), id)
+        return _described(self.record(question, contexts, answer, quote, history, only, facts).result(), id)
 
     async def acheck(
         self,
@@ -65,9 +66,10 @@ class Guard:
         history: Sequence[Mapping[str, str]] = (),
         only: str | None = None,
         id: Any = None,
+        facts: Sequence[str] = (),
     ) -> dict[str, Any]:
         """`check`, without blocking the caller's loop."""
-        pending = self.record(question, contexts, answer, quote, history, only)
+        pending = self.record(question, contexts, answer, quote, history, only, facts)
         return _described(await asyncio.wrap_future(pending), id)
 
     def record(
@@ -78,6 +80,7 @@ class Guard:
         quote: str | Sequence[str] | None = None,
         history: Sequence[Mapping[str, str]] = (),
         only: str | None = None,
+        facts: Sequence[str] = (),
     ) -> Future[Record]:
         """The full findings, for this package's own commands."""
         if isinstance(contexts, str) or not all(isinstance(text, str) for text in (question, *contexts)):
@@ -85,9 +88,10 @@ class Guard:
         if only is not None and only not in tuple(Check):
             raise InputError(f'only is "{only}". Use one of {", ".join(Check)}.')
         said = tuple(Message(message["role"], well_formed(message["content"])) for message in history)
-        turn = Turn(well_formed(question), tuple(Passage(well_formed(text)) for text in contexts), said)
-        if not any(text.strip() for text in contexts):
-            turn = Turn(turn.question, (), said)
+        passages = (
+            tuple(Passage(well_formed(text)) for text in contexts) if any(map(str.strip, contexts)) else ()
+        )
+        turn = Turn(well_formed(question), passages, said, tuple(map(well_formed, facts)))
         quotes = (
             None if quote is None else tuple(map(well_formed, [quote] if isinstance(quote, str) else quote))
         )

@@ -60,6 +60,7 @@ def check(
                     answer=row.answer,
                     quote=row.quote,
                     history=[message.model_dump() for message in row.history],
+                    facts=row.facts,
                     only=only.value if only else None,
                 )
             except ModelError:

@@ -47,10 +47,14 @@ class Measurer(ExitStack):
         if stored and not self._stale(stored):
             found = Findings(relevance=stored)
         else:
-            found = _whole(self._gate.record(row.question, row.contexts, history=history).result())
+            found = _whole(
+                self._gate.record(row.question, row.contexts, history=history, facts=row.facts).result()
+            )
         if not (with_answer and row.answer):
             return found
-        read = self._reader.record(row.question, row.contexts, row.answer, row.quote, history).result()
+        read = self._reader.record(
+            row.question, row.contexts, row.answer, row.quote, history, facts=row.facts
+        ).result()
         found = replace(read.findings, no_context=found.no_context, relevance=found.relevance)
         if row.risk is not None and row.checker:
             found = replace(found, faithfulness=Faithfulness((), row.risk, row.checker))

@@ -40,3 +40,10 @@ def test_check_gives_the_same_decision_sync_and_async():
             "answer",
             "low_relevance",
         )
+
+
+def test_an_answer_may_rest_on_facts_that_were_not_retrieved():
+    with Guard(gate={"enabled": False}, faithfulness={"mode": "off"}) as guard:
+        asked = ("When do you open?", [LEAVE], "The shop opens at 7.")
+        assert guard.check(*asked)["decision"] == "abstain"
+        assert guard.check(*asked, facts=["The shop opens at 7 every day."])["decision"] == "answer"
