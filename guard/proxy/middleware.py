@@ -56,6 +56,11 @@ class Guarding:
                 request = replace(taken, body=query) if query and not taken.body else taken
                 bot = await bots.for_body(bot, request)
                 await self._guard(_aimed(scope, bot, path), receive, send, bot, dialect, request, taken.body)
+            else:
+                # The caller left before its body was read, which is an outcome like any other.
+                record = bot.new_record(dialect.name)
+                bot.metrics.count(record)
+                self._ledger.close(bot, record)
         return None
 
     async def _websocket(
