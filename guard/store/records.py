@@ -29,6 +29,9 @@ def write_records(engine: Engine, records: Sequence[Record], *, text: bool = Tru
     """All of them or none. One that is there already is skipped, so a batch may be sent again."""
     rows = [_rows(record) for record in records]
     with engine.begin() as connection:
+        if engine.name == "postgresql":
+            # It would wait on a lock for ever, and nothing would say that the log had stopped.
+            connection.exec_driver_sql("SET LOCAL lock_timeout = '5s'")
         insert = upsert(connection, decisions).on_conflict_do_nothing().returning(decisions.c.id)
         new = set(connection.scalars(insert, [figures for figures, _ in rows]))
         rows = [(figures, words) for figures, words in rows if figures["id"] in new]
