@@ -47,7 +47,8 @@ class Pool:
             # Asked first, so that a dead worker's last report is always read.
             alive = worker.process.is_alive()
             if not worker.ready and (worker.report.poll() or not alive):
-                _await_ready(worker)
+                _await_ready(worker, replacement=self._serving)
+                alive = alive and worker.ready
             if not alive:
                 worker.ready = False
                 mark_process_dead(worker.process.pid)
@@ -83,13 +84,16 @@ class Pool:
         return _Worker(process, reader)
 
 
-def _await_ready(worker: _Worker) -> None:
+def _await_ready(worker: _Worker, *, replacement: bool) -> None:
     with worker.report:
         try:
             error = worker.report.recv()
         except EOFError:
             worker.process.join(5)
             code = worker.process.exitcode
+            if replacement and code and code < 0:
+                # Others have started on these settings, and giving up would stop those that still serve.
+                return
             hint = "It may be out of memory: try fewer workers." if code == -9 else "Its error is above."
             error = GuardError(f"A worker ended while starting (exit code {code}). {hint}")
     if error:

@@ -9,6 +9,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from benchmarks.rig import worker
+
 
 @pytest.fixture
 def start(tmp_path):
@@ -80,6 +82,18 @@ def test_a_dead_worker_is_replaced_and_no_worker_outlives_the_parent(start, tmp_
     server.communicate(timeout=60)
     assert (tmp_path / f"flushed-{second}").exists()
     assert not list(tmp_path.glob("guard-metrics-*"))
+
+
+def test_a_replacement_killed_while_it_loads_is_replaced_too(start, tmp_path):
+    server = start(1)
+    _, proxy = next_url(server), next_url(server)
+    first = int(httpx.get(f"{proxy}/pid").text)
+    (tmp_path / "loading").touch()
+    os.kill(first, signal.SIGKILL)
+    until(lambda: (new := worker(server.pid)) and new.pid != first)
+    worker(server.pid).kill()
+    (tmp_path / "loading").unlink()
+    assert httpx.get(f"{proxy}/pid", timeout=60).status_code == 200
 
 
 def test_sigterm_while_models_load_is_a_clean_stop(start, tmp_path):
