@@ -3,7 +3,14 @@ name: guard
 
 services:
   guard:
-    build: .
+    build:
+      context: .
+      args:
+        # Models to hold beside the default two.
+        MODELS: ${MODELS:-}
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
     restart: unless-stopped
     environment:
       GUARD_UPSTREAM__URL: ${UPSTREAM_URL:?set it to the base URL of your LLM or app}

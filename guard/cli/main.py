@@ -11,6 +11,7 @@ from guard.cli.eval import eval_set
 from guard.cli.explain import explain
 from guard.cli.export import export
 from guard.cli.label import label
+from guard.cli.prepare import prepare
 from guard.cli.report import report
 from guard.cli.serve import serve
 from guard.cli.tune import tune
@@ -34,6 +35,7 @@ app.command("eval")(eval_set)
 app.command()(export)
 app.command()(label)
 app.command()(delete)
+app.command()(prepare)
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import structlog
@@ -34,6 +35,12 @@ class Export:
 
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "guard"
+
+
+def require_torch(purpose: str, way_out: str) -> None:
+    """The Docker image leaves PyTorch out."""
+    if find_spec("torch") is None:
+        raise ModelError(f"{purpose} needs PyTorch, which is not installed. {way_out}")
 
 
 def download(model: str) -> Path:
@@ -73,6 +80,11 @@ def exported(model: str) -> Export:
     folder = cache_folder() / f"onnx-{EXPORT_VERSION}" / key
     try:
         if not folder.exists():
+            require_torch(
+                f'The model "{model}" is not in {folder.parent}, and exporting it',
+                f'Build the image with --build-arg MODELS="{model}", or run `guard prepare {model}` in a '
+                "full installation and copy its export there.",
+            )
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{folder}.lock"):
                 if not folder.exists():

@@ -10,17 +10,23 @@ from numpy.typing import NDArray
 from guard.core.errors import ModelError
 from guard.core.text import well_formed
 from guard.scoring.export import SPAN_LABELS, pretrained
-from guard.scoring.hub import download, revision_name
+from guard.scoring.hub import download, require_torch, revision_name
 
 _MAX_TOKENS = 512
 
 
+def _require_torch() -> None:
+    require_torch("device: cuda", "Set it to cpu, or install the guard with `pip install .`.")
+
+
 def torch_name(model: str) -> str:
+    _require_torch()
     return f"{revision_name(model, download(model))} torch-fp32"
 
 
 class TorchModel:
     def __init__(self, model: str, device: str) -> None:
+        _require_torch()
         import torch
         from sentence_transformers import CrossEncoder
         from transformers import AutoTokenizer
