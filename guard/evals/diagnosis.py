@@ -23,8 +23,6 @@ ADVICE = {
     "missed abstention": "Questions that the documents cannot answer get answers. Guard the bot, or tune it.",
     "not scored": "Some rows have no score, and may hide a fault.",
 }
-# The share of answerable questions that may be refused before the set's diagnosis says so.
-_TARGETS = TARGETS | {ANSWER_RATE: 0.90}
 
 
 def diagnose_row(row: Result) -> list[str]:
@@ -48,7 +46,7 @@ def diagnose_set(run: Run, missed: Collection[str] = ()) -> list[str]:
 
 def shortfall(row: Result) -> float:
     """For sorting. A reply that failed comes first, and a missing score counts for a little."""
-    below = sum(max(0, _TARGETS.get(name, 0) - value) for name, value in row.scores.items())
+    below = sum(max(0, TARGETS.get(name, 0) - value) for name, value in row.scores.items())
     return below + 0.01 * len(row.unscored) + 10 * (row.outcome == "error")
 
 
@@ -59,7 +57,7 @@ def _lacks_facts(row: Result) -> bool:
 
 def _low(rows: Sequence[Result]) -> set[str]:
     low = set()
-    for name, target in _TARGETS.items():
+    for name, target in TARGETS.items():
         # An abstention's 0 for relevancy is a refusal, which has a diagnosis of its own.
         counted = (row for row in rows if name != RELEVANCY or row.outcome == "answered")
         values = [row.scores[name] for row in counted if name in row.scores]

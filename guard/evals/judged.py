@@ -18,7 +18,7 @@ from guard.core.turn import Turn
 from guard.demo.retrieval import EMBEDDER
 from guard.evals.metrics import Verdicts
 from guard.evals.run import RELEVANCY
-from guard.scoring.hub import download
+from guard.scoring.hub import download, require_torch
 from guard.scoring.judge import LlmJudge
 
 _QUESTIONS = 3
@@ -70,6 +70,7 @@ class JudgedGrader:
     def prepare(self, metric: str) -> str:
         if metric != RELEVANCY:
             return self._judge.name
+        require_torch("With a judge, answer_relevancy", "Install it, or choose other metrics with --only.")
         download(EMBEDDER)
         return f"{self._judge.name}, with embeddings from {EMBEDDER}"
 

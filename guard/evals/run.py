@@ -13,7 +13,14 @@ METRICS = (FAITHFULNESS, RELEVANCY, PRECISION, RECALL)
 # The abstention table as two scores, so that gates and comparisons treat them like the others.
 CORRECT_ABSTENTION, ANSWER_RATE = "correct_abstention", "answer_rate"
 RATES = (CORRECT_ABSTENTION, ANSWER_RATE)
-TARGETS = {FAITHFULNESS: 0.90, RELEVANCY: 0.85, PRECISION: 0.75, RECALL: 0.70, CORRECT_ABSTENTION: 0.90}
+TARGETS = {
+    FAITHFULNESS: 0.90,
+    RELEVANCY: 0.85,
+    PRECISION: 0.75,
+    RECALL: 0.70,
+    CORRECT_ABSTENTION: 0.90,
+    ANSWER_RATE: 0.90,
+}
 
 Outcome = Literal["answered", "abstained", "error", "unknown"]
 

@@ -94,6 +94,6 @@ def _changes(comparison: Comparison) -> list[Table]:
     head = ["metric", "before", "after", "change", "95% interval", "pairs"]
     tables = [Table("Against the baseline", head, rows, range(1, 6))]
     if flips := [[f.direction, f.id, f.question, f.before, f.after] for f in comparison.flips]:
-        head = ["for the", "id", "question", "before", "after"]
+        head = ["change", "id", "question", "before", "after"]
         tables.append(Table(f"Questions that flipped: {len(flips)}", head, flips, range(0)))
     return tables

@@ -101,7 +101,10 @@ class Target:
             fields[app.history] = [each.model_dump() for each in row.history]
         if app.user and build({app.user: ""}):
             fields[app.user] = "guard-eval"
-        needed = {"dify": {"inputs": {}, "response_mode": "blocking"}, "ragflow": {"stream": False}}
+        needed: dict[str, dict[str, Any]] = {
+            "dify": {"inputs": {}, "response_mode": "blocking"},
+            "ragflow": {"stream": False},
+        }
         body = needed.get(app.preset or "", {}) | (build(fields) or {})
         data, decision, reason = self._post(self._url, body)
         if app.error and places(app.error, data):
