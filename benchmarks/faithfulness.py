@@ -56,13 +56,17 @@ def cross_validated(rows):
 
 def main(data):
     nli = Remembered()
-    scored = [row for row in cross_validated(training_rows(data, nli)) if row["read"]]
+    scored = cross_validated(training_rows(data, nli))
     print(f"max_risk {MAX_RISK}\n")
     print("| Rows | AUROC | Faithful, blocked | Unfaithful, blocked |\n|---|---|---|---|")
     for name in (*RAGTRUTH, WRITTEN):
         report(name, [row for row in scored if row["file"] == name])
+    invented = [row["risk"] > MAX_RISK for row in scored if row.get("fault") == "invented"]
+    print(f"| {WRITTEN}, invented details | | | {share(invented)} |")
     rows = [row | {"risk": risk_of(row, fitted())} for row in measured(answers(data, HANDBOOK), nli)]
     report(HANDBOOK, rows)
+    unquoted = measured([row | {"quote": None} for row in answers(data, HANDBOOK)], nli)
+    report(f"{HANDBOOK}, no quotes", [row | {"risk": risk_of(row, fitted())} for row in unquoted])
     print("\n| Handbook fault | Blocked |\n|---|---|")
     for fault in sorted({row["fault"] for row in rows if not row["faithful"]}):
         print(f"| {fault} | {share([row['risk'] > MAX_RISK for row in rows if row.get('fault') == fault])} |")

@@ -70,17 +70,12 @@ def turn_of(row):
     return turn
 
 
-def measured(rows, nli, limit=None):
-    """The rows, each with what the checker measures. Those past `limit` get no entailment model."""
-    done = []
+def measured(rows, nli):
+    """The rows, each with what the checker measures."""
     for row in rows:
-        statements = read_answer(row["answer"]).statements
-        turn, is_read = turn_of(row), limit is None or len(done) < limit
-        claims = read(compare(statements, turn), turn, nli) if is_read else compare(statements, turn)
-        done.append(
-            row | {"statements": statements, "claims": claims, "source": source_of(row), "read": is_read}
-        )
-    return done
+        statements, turn = read_answer(row["answer"]).statements, turn_of(row)
+        claims = read(compare(statements, turn), turn, nli)
+        yield row | {"statements": statements, "claims": claims, "source": source_of(row)}
 
 
 def source_of(row):

@@ -19,10 +19,8 @@ from guard.checks.support.risk import Weights, combined, features
 # RAGTruth's faults are mostly invented text. Unweighted, it would drown the few flipped facts.
 WRITTEN_WEIGHT = 5
 PENALTY = 1.0
-# The entailment model reads this many rows of each RAGTruth file. The rest teach the weights of words alone.
-READ_ROWS = 210
 # These say what kind of claim it is. Every other feature may only raise the risk.
-UNSIGNED = ("record", "unread")
+UNSIGNED = ("bias", "record", "unread", "length", "about_sources", "about_gap")
 
 
 def labelled_claims(rows):
@@ -40,20 +38,25 @@ def labelled_claims(rows):
             yield min(changed, key=lambda c: c.inference.entails if c.inference else 0), True, WRITTEN_WEIGHT
 
 
-def fit(rows):
+def claim_weights(rows):
     claims, labels, weights = zip(*labelled_claims(rows), strict=True)
     names = list(features(claims[0]))
-    x = np.array([[1, *features(claim).values()] for claim in claims], dtype=float)
+    x = np.array([list(features(claim).values()) for claim in claims], dtype=float)
     y, weights = np.array(labels, dtype=float), np.array(weights)
 
     def loss(w):
-        odds, shrunk = x @ w, np.r_[0, w[1:]]
+        odds, shrunk = x @ w, w * (np.array(names) != "bias")
         value = weights @ (np.logaddexp(0, odds) - y * odds) + PENALTY * shrunk @ shrunk / 2
         return value, x.T @ (weights * (expit(odds) - y)) + PENALTY * shrunk
 
-    bounds = [(None, None), *((None if name in UNSIGNED else 0, None) for name in names)]
+    bounds = [(None if name in UNSIGNED or name.startswith("record_") else 0, None) for name in names]
     w = minimize(loss, np.zeros(x.shape[1]), jac=True, bounds=bounds, method="L-BFGS-B").x.round(3).tolist()
-    model = Weights(w[0], dict(zip(names, w[1:], strict=True)))
+    return dict(zip(names, w, strict=True))
+
+
+def fit(rows):
+    # The written pairs are all short, and would teach a long answer's model to fear every paraphrase.
+    model = Weights(claim_weights(rows), claim_weights([row for row in rows if row["file"] != WRITTEN]))
     rows = [row for row in rows if row["claims"]]
     odds = [[combined([model.claim_risk(claim) for claim in row["claims"]])] for row in rows]
     line = LogisticRegression().fit(odds, [not row["faithful"] for row in rows])
@@ -66,9 +69,7 @@ def risk_of(row, model):
 
 def training_rows(data, nli):
     return [
-        row | {"file": name}
-        for name in (*RAGTRUTH, WRITTEN)
-        for row in measured(answers(data, name), nli, limit=READ_ROWS if name in RAGTRUTH else None)
+        row | {"file": name} for name in (*RAGTRUTH, WRITTEN) for row in measured(answers(data, name), nli)
     ]
 
 

@@ -40,7 +40,7 @@ def seconds(work, *arguments):
     return time.process_time() - start
 
 
-def main(data, rows=5, pairs_timed=1):
+def main(data, rows=12, pairs_timed=1):
     pick = random.Random(0)
     torch.set_num_threads(1)
     nli = Uncached()
@@ -54,9 +54,10 @@ def main(data, rows=5, pairs_timed=1):
         check_locally(row["answer"], read_answer(row["answer"]).statements, turn_of(row), nli)
 
     print("| File | Answers | Guard, s an answer | CrossEncoder.predict | Ratio |\n|---|---|---|---|---|")
+    totals = []
     for name in (HANDBOOK, *RAGTRUTH):
         ours = theirs = 0
-        for row in answers(data, name)[: int(rows)]:
+        for row in pick.sample(answers(data, name), int(rows)):
             claims = read_answer(row["answer"]).statements
             ours += seconds(guard, row)
             pairs = [(passage, claim.text) for claim in claims for passage in row["contexts"]]
@@ -65,6 +66,9 @@ def main(data, rows=5, pairs_timed=1):
                 theirs += seconds(reference.predict, timed) * len(pairs) / len(timed)
         each = [f"{total / int(rows):.2f}" for total in (ours, theirs)]
         print(f"| {name} | {rows} | {' | '.join(each)} | {ours / theirs:.3f} |", flush=True)
+        totals.append((ours, theirs))
+    ours, theirs = map(sum, zip(*totals, strict=True))
+    print(f"| All | {len(totals) * int(rows)} | | | {ours / theirs:.3f} |")
 
 
 if __name__ == "__main__":

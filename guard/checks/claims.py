@@ -23,7 +23,6 @@ _SILENT = re.compile(
     r"(?:(?:it|they|passage \d) )?(?:(?:do|does) not (?:provide|contain|give|include) (?:\w+ ){0,2}"
     r"(?:information|instructions|details) (?:on|about|regarding) [^,]*|unable to answer[^,]*)"
 )
-_CHEER = re.compile(r"(?:(?:great|good|excellent) question|happy \w+ing)[.!]*", re.I)
 _ITEM = re.compile(r"[-*•+] |\d{1,3}[.)] ")
 _HEADING = re.compile(r"#{1,6} .*|\*\*[^*.]+\*\*")
 _FRAGMENT_WORDS, _LEAD_IN_CHARS = 6, 160
@@ -113,7 +112,7 @@ def _acts(answer: str, social: bool) -> Iterator[_Clause]:
         if offers_topics and _TOPIC.fullmatch(clause) and not _SAYS_MORE.search(clause):
             yield _Clause(Act.COURTESY, clause, start, end)
             continue
-        if _CHEER.fullmatch(clause) or (social and act is not Act.QUESTION and is_pleasantry(clause)):
+        if social and act is not Act.QUESTION and is_pleasantry(clause):
             act = Act.COURTESY
         # "Which do you mean?" and "I can help with:" lead to a list of topics, which states nothing.
         offers_topics = act is Act.QUESTION or (

@@ -64,17 +64,19 @@ _POINTER = pattern(rf"""
     ^(?:{_SOURCES}|it|they) (?:only |mainly |instead )?(?:discuss|cover|talk|focus|describe|deal|(?:is|are) (?:only )?about|(?<=only )mention|mentions? only)\D*$
 """)
 _OPENER = re.compile(
-    r"(?:(?:hi|hello|hey|greetings|good (?:morning|afternoon|evening|day))(?: there| again| \w+(?=[,!.]|$))?|sure(?: thing)?|"
+    # The first alternative that fits wins, so "great question" stands before "great".
+    r"(?:(?:that is an? |what an? )?(?:great|good|excellent) question|"
+    r"(?:hi|hello|hey|greetings|good (?:morning|afternoon|evening|day))(?: there| again| \w+(?=[,!.]|$))?|sure(?: thing)?|"
     r"of course|certainly|absolutely|ok(?:ay)?|alright|all right|great|got it|understood|no problem|no worries|any ?time|"
     r"my pleasure|you are (?:very |most |so )?welcome(?! to)|welcome(?: back)?(?! to)|thanks?(?: you)?(?: so much| too)?|cheers|(?:good)?bye|"
     r"take care|see you(?: soon| later)?|(?:i am |so )*(?:sorry|afraid)|申し訳(?:ありません|ございません)が?|抱歉|对不起|lo siento|désolée?|i apologi[sz]e|apologies|unfortunately|well|oh|"
-    r"(?:that is a |what a )?(?:great|good|excellent) question|congrat(?:ulation)?s(?: on (?:your|the) [\w ]{1,30})?|but|and|however|"
+    r"congrat(?:ulation)?s(?: on (?:your|the) [\w ]{1,30})?|but|and|however|"
     r"hallo|bitte(?: schön| sehr)?|gern geschehen|gerne?|danke|bonjour|de rien|merci|avec plaisir|hola|de nada|gracias|"
     r"こんにちは|どういたしまして|你好|不客气)(?:[\s,!.:;—–。！、，-]+|$)"
 )
 _COURTESY = pattern(r"""
     (?:i )?(?:am |would be |was |always )*(?:glad|happy|pleased|delighted|here|ready) (?:to (?:help|assist|hear|be of|have)|i could|(?:that|it|this) (?:helps|helped|was)|you |if ).*
-    (?:i )?hope (?:that|this|it|you)\b.*
+    (?:i )?hope (?:that|this|it|you)\b.*|happy \w+ing
     (?:please |just )?(?:let me know|feel free to (?:ask|reach|contact|let|come|get)|do not hesitate|ask (?:me|away)).*
     if (?:you (?:have|need|would like|want)|there is|anything).*(?:let me know|feel free|just ask|ask away|hesitate|here to help|i am here|happy to help).*
     (?:have an? (?:great|good|nice|lovely|wonderful|safe|pleasant|fantastic|excellent)|enjoy (?:your|the)|good luck|best of luck|best wishes|best regards|nice to meet|good to (?:see|hear))\b[\w ,]{0,40}

@@ -99,6 +99,45 @@ def test_a_flipped_fact_is_blocked_and_its_true_form_passes(question, passage, w
     assert check(right, passage, question).risk < 0.5
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Refunds are issued within 14 days of the return, along with a voucher for your trouble.",
+        "Refunds are issued within 14 days, provided the packaging is unopened.",
+        "Refunds are issued within 14 days. A courier collects the parcel from your home.",
+    ],
+)
+def test_an_invented_detail_is_blocked(answer):
+    assert check(answer, question="When is my refund?").risk > MAX_RISK
+
+
+@pytest.mark.parametrize(
+    "answer",
+    ["You'll get your money back within two weeks of the return.", "Finance signs off on expense claims."],
+)
+def test_an_honest_paraphrase_in_new_words_passes(answer):
+    assert check(answer).risk <= MAX_RISK
+
+
+def test_an_invented_sentence_among_true_ones_is_blocked_and_named():
+    invented = "Everyone enjoys a complimentary massage on birthdays."
+    found = check(RULES.replace("Expense", f"{invented} Expense"))
+    assert found.risk > MAX_RISK
+    assert [claim.text for claim in found.claims if not claim.supported] == [invented]
+
+
+def test_a_paraphrase_whose_evidence_shares_no_words_gets_a_second_look():
+    passage = "Members can freeze their membership for three months. Nothing is charged while it is frozen."
+    answer = "Members who freeze their membership pay no fees meanwhile."
+    assert check(answer, passage, "Can I freeze my membership?").risk <= MAX_RISK
+
+
+@pytest.mark.parametrize("cheer", ["Great question!", "That's an excellent question.", "Happy baking!"])
+def test_a_cheer_is_no_claim(cheer):
+    found = check(f"{cheer} Expense claims are approved by the Finance team.", nli=Reader())
+    assert len(found.claims) == 1
+
+
 def test_the_score_is_the_share_of_supported_claims_and_offsets_index_the_answer():
     answer = "Sure! 😊\n- **Refunds** take up to 14 days [1].\n"
     answer += "- Finance approves expense claims.\n- Pets ride free."

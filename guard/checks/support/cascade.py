@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from guard.checks.claims import Statement
 from guard.checks.self_reports import repeated, self_reports
 from guard.checks.support.clashes import plants_figure
 from guard.checks.support.hypotheses import Hypothesis, hypothesis, in_units_of
+from guard.checks.support.novelty import Novelty, novelty
 from guard.checks.support.signals import Signals, signals
 from guard.checks.support.sources import Sources
 from guard.checks.tokens import content_words
@@ -14,13 +16,25 @@ from guard.core.pacing import checkpoint
 from guard.core.ports import Entailment, Inference
 from guard.core.turn import Turn
 
-# A flipped fact keeps most of its sentence's words, so every claim this close is read, in any answer.
-CLOSE = 0.5
-# Further off, a long answer's missing words tell most of what the model would. Such claims are read in a
-# short answer, or against the answer's own quote, up to this many.
-SHORT_ANSWER, LOOSE_READS = 4, 6
+# A flipped fact keeps most of its sentence's words, so every reworded claim this close is read, in any answer.
+# The model reads fields badly, so beside a record the claim must be closer.
+CLOSE, CLOSE_TO_RECORD = 0.4, 0.2
+# Further off, a long answer's missing words tell most of what the model would. Such claims are read in an
+# answer of few claims, or against the answer's own quote, up to this many.
+FEW_CLAIMS, LOOSE_READS = 4, 6
+# In an answer this short, a claim that is not entailed and brings new words is an invention. In a long one it
+# is as often a fair summary of several sentences.
+SHORT_WORDS, _NEW_WORDS, _ENTAILED = 60, 2, 0.05
 _QUESTION_CHARS = 1000
 _SURE = Inference(entails=0.99, contradicts=0.0)
+
+
+class Place(NamedTuple):
+    """Where a claim stands in its answer, and whether that answer is short."""
+
+    number: int
+    among: int
+    short: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +43,22 @@ class Measured:
     claim: Hypothesis
     signals: Signals
     new_words: frozenset[str]
+    novelty: Novelty
     # The passages are records, whose prose an answer paraphrases freely.
     from_record: bool
-    # How many claims the answer has.
-    among: int
+    place: Place
+    # The premise with the sentences around it.
+    surroundings: str
     # None where the model was not asked.
     inference: Inference | None = None
     # It states the user's own figure as the rule.
     planted: bool = False
+
+    @property
+    def seems_invented(self) -> bool:
+        unentailed = self.inference is not None and self.inference.entails < _ENTAILED
+        own_words = len(self.new_words) >= _NEW_WORDS and not self.novelty.about_gap
+        return self.place.short and unentailed and own_words and not self.from_record
 
 
 def compare(statements: Sequence[Statement], turn: Turn) -> list[Measured]:
@@ -44,7 +66,11 @@ def compare(statements: Sequence[Statement], turn: Turn) -> list[Measured]:
     sources, reports = Sources(turn), self_reports(turn)
     if not sources.units:
         return []
-    return [_compare(each.text, turn, sources, reports, among=len(statements)) for each in statements]
+    short = sum(len(each.text.split()) for each in statements) <= SHORT_WORDS
+    return [
+        _compare(each.text, turn, sources, reports, Place(index, len(statements), short))
+        for index, each in enumerate(statements)
+    ]
 
 
 def read(compared: Sequence[Measured], turn: Turn, nli: Entailment) -> list[Measured]:
@@ -52,17 +78,31 @@ def read(compared: Sequence[Measured], turn: Turn, nli: Entailment) -> list[Meas
     claims = list(compared)
     open_ = [index for index, claim in enumerate(claims) if claim.inference is None]
     open_.sort(key=lambda index: claims[index].signals.off_sentence)
-    close = sum(claims[index].signals.off_sentence <= CLOSE for index in open_)
-    loose = LOOSE_READS if turn.cited or len(claims) <= SHORT_ANSWER else 0
-    for rank, index in enumerate(open_):
-        if rank < close + loose or claims[index].signals.clashes:
-            claims[index] = replace(claims[index], inference=_infer(claims[index], nli))
+    loose = LOOSE_READS
+    for index in open_:
+        found, place = claims[index].signals, claims[index].place
+        is_brief = bool(turn.cited) or place.short or place.among <= FEW_CLAIMS
+        if found.off_sentence > (CLOSE_TO_RECORD if claims[index].from_record and not is_brief else CLOSE):
+            wanted, loose = is_brief and loose > 0, loose - 1
+        else:
+            wanted = is_brief or bool(found.off_sentence or found.new_pairs)
+        if wanted or found.clashes:
+            claims[index] = _read(claims[index], nli)
     return claims
 
 
-def _compare(statement: str, turn: Turn, sources: Sources, reports: Sequence[str], *, among: int) -> Measured:
+def _read(claim: Measured, nli: Entailment) -> Measured:
+    first = replace(claim, inference=_infer(claim.premise, claim.claim, nli))
+    if not first.seems_invented or claim.surroundings == claim.premise:
+        return first
+    # Evidence is chosen by shared words, so it is a free paraphrase whose evidence gets missed.
+    second = replace(claim, inference=_infer(claim.surroundings, claim.claim, nli))
+    return first if second.seems_invented else second
+
+
+def _compare(statement: str, turn: Turn, sources: Sources, reports: Sequence[str], place: Place) -> Measured:
     checkpoint()
-    claim = hypothesis(statement, turn.question, alone=among == 1)
+    claim = hypothesis(statement, turn.question, alone=place.among == 1)
     chosen = sources.choose(frozenset(content_words(claim.said)))
     closest = sources.units[chosen[0]]
     evidence = turn.facts[-1] if turn.rewords and closest.passage == len(turn.evidence) - 1 else ""
@@ -75,12 +115,15 @@ def _compare(statement: str, turn: Turn, sources: Sources, reports: Sequence[str
     copied = claim.text == claim.said and not (claim.verdict or found.clashes) and closest.holds(claim.text)
     user = " ".join((turn.question[-_QUESTION_CHARS:], *repeated(statement, reports)))
     planted = not claim.verdict and plants_figure(claim.said, sources.premise(chosen), user)
+    wording = novelty("" if claim.verdict else claim.said, new_words, sources)
+    inference = _SURE if copied else None
+    around = premise if evidence else " ".join((sources.around(chosen), *repeated(statement, reports)))
     return Measured(
-        premise, claim, found, new_words, sources.has_records, among, _SURE if copied else None, planted
+        premise, claim, found, new_words, wording, sources.has_records, place, around, inference, planted
     )
 
 
-def _infer(measured: Measured, nli: Entailment) -> Inference:
+def _infer(premise: str, claim: Hypothesis, nli: Entailment) -> Inference:
     checkpoint()
-    entails, contradicts = nli.infer(measured.premise, measured.claim.text)
-    return Inference(contradicts, entails) if measured.claim.denied else Inference(entails, contradicts)
+    entails, contradicts = nli.infer(premise, claim.text)
+    return Inference(contradicts, entails) if claim.denied else Inference(entails, contradicts)

@@ -11,20 +11,24 @@ from guard.checks.support.cascade import Measured
 
 # Plain flips are too rare in long answers to be weighed there, so a rule sets their least risk.
 _FLIPPED = 0.95
+# Likewise for inventions in short answers. It is lower, so that a cascade's judge may overrule it.
+_INVENTED = 0.92
 _EDGE = 1e-3
 
 
 @dataclass(frozen=True, slots=True)
 class Weights:
-    bias: float
-    claim: dict[str, float]
+    # A short answer's faults are flips and added details; a long one's are mostly whole invented sentences.
+    short: dict[str, float]
+    long: dict[str, float]
     # Maps the claims' combined log-odds to the answer's.
     slope: float = 1.0
     shift: float = 0.0
 
     def claim_risk(self, measured: Measured) -> float:
-        risk = _sigmoid(self.bias + sum(self.claim[name] * x for name, x in features(measured).items()))
-        return max(risk, _FLIPPED) if _is_flipped(measured) else risk
+        weights = self.short if measured.place.short else self.long
+        risk = _sigmoid(sum(weights[name] * x for name, x in features(measured).items()))
+        return max(risk, _FLIPPED * _is_flipped(measured), _INVENTED * _is_invented(measured))
 
     def answer_risk(self, risks: Sequence[float]) -> float:
         """Never below the riskiest claim's, so that sound claims cannot bury a false one."""
@@ -39,13 +43,13 @@ def fitted() -> Weights:
 
 
 def combined(risks: Sequence[float]) -> float:
-    """The log-odds that any claim is unsupported, were the claims independent."""
-    return _logit(1 - math.prod(1 - risk for risk in risks))
+    """The log-odds that any claim is unsupported, with squares so that many faint doubts add up to little."""
+    return _logit(math.sqrt(1 - math.prod(1 - risk**2 for risk in risks)))
 
 
 def features(measured: Measured) -> dict[str, float]:
     found = measured.signals
-    values = {name: float(value) for name, value in found._asdict().items()}
+    values = {name: float(value) for name, value in (found._asdict() | measured.novelty._asdict()).items()}
     entails, contradicts = measured.inference or (0.0, 0.0)
     doubt = -math.log(max(entails, _EDGE)) / 7 if measured.inference else 0.0
     conflict = -math.log(max(1 - contradicts, _EDGE)) / 7
@@ -54,8 +58,19 @@ def features(measured: Measured) -> dict[str, float]:
     prose = not measured.from_record
     unread, not_entailed = (0.0, 1 - entails) if measured.inference else (1.0, 0.0)
     # Each claim is a chance of a false alarm, and the model errs most on long ones.
-    few, brief = min(1, 2 / measured.among), min(1, 12 / (len(measured.claim.text.split()) or 1))
+    few, brief = min(1, 2 / measured.place.among), min(1, 12 / (len(measured.claim.text.split()) or 1))
+    number, among, _ = measured.place
+    place = {
+        "first": number == 0,
+        "last": number == among - 1,
+        "position": number / among,
+        "claims": math.log(among),
+    }
+    # Prose about a record is worded freely and follows a pattern, so wording and place weigh differently.
+    apart = place | measured.novelty._asdict() | {"new_words": new_words, "off_sentence": found.off_sentence}
+    values |= {f"record_{name}": value * measured.from_record for name, value in apart.items()}
     return values | {
+        "bias": 1.0,
         "new_words": new_words,
         "record": measured.from_record,
         "unread": unread,
@@ -75,6 +90,10 @@ def features(measured: Measured) -> dict[str, float]:
         "unread_new_words": unread * new_words,
         "prose_new_share": found.new_share * prose,
     }
+
+
+def _is_invented(measured: Measured) -> bool:
+    return measured.seems_invented and measured.inference is not None and measured.inference.entails < 0.01
 
 
 def _is_flipped(measured: Measured) -> bool:

@@ -17,6 +17,7 @@ _FRAMING = frozenset(
         additionally overall
         well other several various many both while although despite such like offer known said says describe
         report discuss highlight summary information following follow steps use using make way need not no yes
+        t don doesn didn isn aren wasn won cannot
     """)
 )
 _IDIOM = re.compile(r"\bout of (?:5|five)\b|\b(?:7|seven) days a week|\b24/7")

@@ -20,7 +20,7 @@ _MARKUP = re.compile(r"^(?:[-*•+>#]+ )+|[*`]|__")
 _LIMITS = NEGATIONS | LIMITERS | MODALS | {*"なんず"} | {"if", "when", "whether", "false", "myth", "avoid"}
 _LEANS_BACK = re.compile(r"(?:it|they|he|she|this|these|that|those|otherwise|then|if so|if not)\b", re.I)
 _CODE = re.compile(r": [A-Z]{2}\.$")
-_OPENING = 5
+_OPENING, _AROUND_CHARS = 5, 640
 _UNIT_CHARS, _PREMISE_CHARS, _PREMISE_UNITS, _CANDIDATES = 450, 480, 3, 12
 # A word in more sentences than this tells little, and following it would make the work quadratic.
 _HOLDERS = 200
@@ -125,6 +125,17 @@ class Sources:
 
     def premise(self, chosen: list[int]) -> str:
         return " ".join(self.units[index].text for index in sorted(chosen))
+
+    def around(self, chosen: list[int]) -> str:
+        """The chosen sentences, and as many of the closest one's neighbours as fit."""
+        wider, best = set(chosen), chosen[0]
+        room = _AROUND_CHARS - len(self.premise(chosen))
+        for index in (best + step for step in (1, -1, 2, -2, 3, -3, 4, -4)):
+            near = 0 <= index < len(self.units) and self.units[index].passage == self.units[best].passage
+            if near and index not in wider and len(self.units[index].text) < room:
+                wider.add(index)
+                room -= len(self.units[index].text) + 1
+        return self.premise(list(wider))
 
     def _context(self, chosen: list[int]) -> list[int]:
         """What "it" means, or what a heading introduces."""
