@@ -1,13 +1,17 @@
 """The passages as sentences, ranked by the words that they share with a statement."""
 
+import heapq
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from guard.checks.tokens import content_words
 from guard.core.findings import Span
 from guard.core.text import sentences
+
+# Only the holders of a statement's rarest words are weighed, or the work would be statements times sentences.
+_CANDIDATES = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +38,15 @@ class Evidence:
 
     def ranked(self, words: frozenset[str], limit: int) -> list[int]:
         """Indexes of the sentences that share the most, and the rarest, of `words`."""
-        shared: Counter[int] = Counter()
-        for word in sorted(words):
-            holders = self._holders.get(word, ())
-            for index in holders:
-                shared[index] += round(1000 * math.log(1 + len(self.sentences) / len(holders)))
-        return [index for index, _ in shared.most_common(limit)]
+        held = sorted((len(self._holders[word]), word) for word in words if word in self._holders)
+        weights = {word: round(1000 * math.log(1 + len(self.sentences) / count)) for count, word in held}
+        candidates: set[int] = set()
+        for _, word in held:
+            candidates.update(self._holders[word][:_CANDIDATES])
+            if len(candidates) >= _CANDIDATES:
+                break
+
+        def shared(index: int) -> int:
+            return sum(map(weights.__getitem__, words & self.sentences[index].words))
+
+        return heapq.nlargest(limit, sorted(candidates), key=shared)

@@ -131,7 +131,8 @@ def _places(words: list[str], passage: _Passage) -> Iterator[tuple[int, int]]:
     yield from exact
     if exact or len(words) > MAX_SLIPPED_WORDS:
         return
-    near = fuzz.partial_ratio_alignment(needle, haystack, score_cutoff=50)
+    # Only one word in eight may slip, so a long quote can be given up on far sooner.
+    near = fuzz.partial_ratio_alignment(needle, haystack, score_cutoff=50 if len(words) <= 64 else 70)
     if near is None:
         return
     shifts = sorted(range(-3, 4), key=abs)

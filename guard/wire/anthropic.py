@@ -11,7 +11,7 @@ from guard.wire.bodies import Json
 from guard.wire.dialect import Call, rendered
 from guard.wire.frames import Frame, Framing
 from guard.wire.model import ModelDialect, name_in
-from guard.wire.prompt import Prompt, appended, text_of
+from guard.wire.prompt import Prompt, appended, listed, text_of
 from guard.wire.reply import Reply
 
 _ERRORS = {400: "invalid_request_error", 413: "request_too_large", 504: "timeout_error"}
@@ -27,7 +27,7 @@ class Anthropic(ModelDialect):
         body = call.body
         if body.get("system"):
             prompt.say("system", text_of(body["system"]))
-        for message in body["messages"]:
+        for message in listed(body["messages"]):
             _read_message(message["role"], message["content"], call, prompt)
             # A reply that the app has begun for the model cannot open with a quote.
             call.prefilled = message["role"] == "assistant"
@@ -42,7 +42,8 @@ class Anthropic(ModelDialect):
 
     def abstention(self, call: Call, phrase: str, reply: Reply | None) -> tuple[Framing, bytes]:
         known = reply.envelope if reply else {}
-        usage = {"input_tokens": 0, "output_tokens": 0} | known.get("usage", {})
+        used = known.get("usage")
+        usage = {"input_tokens": 0, "output_tokens": 0} | (used if isinstance(used, dict) else {})
         head: Json = {"id": f"msg_{secrets.token_hex(12)}", "type": "message", "model": call.model or ""}
         head |= known | {"role": "assistant", "usage": usage, "stop_sequence": None}
         blocks = [{"type": "text", "text": phrase}]

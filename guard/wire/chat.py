@@ -10,7 +10,7 @@ from guard.wire.bodies import Json
 from guard.wire.dialect import Call, rendered
 from guard.wire.frames import DONE, Frame, Framing
 from guard.wire.model import ModelDialect, name_in
-from guard.wire.prompt import Prompt, appended, text_of
+from guard.wire.prompt import Prompt, appended, listed, text_of
 from guard.wire.reply import Reply, Slot
 
 _NO_USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
@@ -22,7 +22,7 @@ class Chat(ModelDialect):
 
     def _read(self, call: Call, prompt: Prompt) -> None:
         body = call.body
-        for message in body["messages"]:
+        for message in listed(body["messages"]):
             role = message["role"]
             prompt.say("tool" if role == "function" else role, text_of(message.get("content")))
         if body.get("documents") is not None:

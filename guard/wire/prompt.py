@@ -38,6 +38,13 @@ def text_of(content: Any) -> str:
     return "\n".join(part if isinstance(part, str) else part.get("text") or "" for part in content)
 
 
+def listed(value: Any) -> list[Any]:
+    """An empty string or object can be looped over too, but not added to."""
+    if not isinstance(value, list):
+        raise TypeError("not a list")
+    return value
+
+
 def appended(content: Any, text: str, part_type: str = "text") -> Any:
     if isinstance(content, list):
         return [*content, {"type": part_type, "text": text}]

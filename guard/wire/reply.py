@@ -107,7 +107,7 @@ class Reply(ABC):
             self._held.append(frame)
             try:
                 self._take(frame)
-            except (LookupError, TypeError, AttributeError, ValueError):
+            except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
                 message = "The upstream's reply has a shape that cannot be checked, so it was withheld."
                 raise UnreadableReply(message) from None
 

@@ -9,7 +9,7 @@ from guard.wire.bodies import Json
 from guard.wire.dialect import Call, rendered
 from guard.wire.frames import Frame, Framing
 from guard.wire.model import ModelDialect
-from guard.wire.prompt import Prompt, appended, text_of
+from guard.wire.prompt import Prompt, appended, listed, text_of
 from guard.wire.reply import Reply
 from guard.wire.responses_reply import ResponsesReply
 
@@ -35,7 +35,7 @@ class Responses(ModelDialect):
         if body.get("instructions"):
             prompt.say("system", text_of(body["instructions"]))
         items = body["input"]
-        for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
+        for item in [{"role": "user", "content": items}] if isinstance(items, str) else listed(items):
             if (item.get("id") or "").startswith(_OWN_MESSAGE):
                 del item["id"]
                 call.changed = True

@@ -81,7 +81,7 @@ class ResponsesReply(Reply):
             raise ValueError(part["type"])
 
     def _take_text(self, frame: Frame, holder: Json, place: object) -> None:
-        if place in self._spans:
+        if place in self._spans and "text" in holder:
             self.choices[0].repeat(frame, holder, "text", *self._spans[place])
         elif holder.get("text"):
             self._add(frame, holder, "text", place)

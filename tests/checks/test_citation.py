@@ -1,5 +1,7 @@
 from guard.checks.citation import check_quotes, instruction, locate_support
 from guard.checks.claims import read_answer
+from guard.checks.evidence import Evidence
+from guard.checks.tokens import content_words
 from guard.core.turn import Passage, Turn
 
 RULE = "Tools may be borrowed for three days."
@@ -34,3 +36,9 @@ def test_a_bare_yes_rests_on_the_sentence_that_the_question_asks_about():
 
 def test_an_answer_from_elsewhere_has_no_support():
     assert not located("Paris is the capital of France.").found
+
+
+def test_support_is_found_at_the_end_of_a_long_repetitive_passage():
+
+    evidence = Evidence(["Staff get paid leave. " * 500 + "Staff in Oslo get paid leave."])
+    assert evidence.ranked(frozenset(content_words("Oslo staff get paid leave")), 1) == [500]

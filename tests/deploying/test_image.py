@@ -41,4 +41,5 @@ def test_with_a_rerank_server_and_a_judge_no_local_model_is_fetched_or_loaded(in
         GUARD_JUDGE__MODEL="judge",
     )
     assert done.returncode == 0, done.stderr
-    assert not (tmp_path / "models" / "guard").exists()
+    # No export, and no device id from ONNX Runtime's telemetry either.
+    assert not (tmp_path / "models").exists()
