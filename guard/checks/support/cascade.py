@@ -16,7 +16,7 @@ from guard.core.pacing import checkpoint
 from guard.core.ports import Entailment, Inference
 from guard.core.turn import Turn
 
-# A flipped fact keeps most of its sentence's words, so every reworded claim this close is read, in any answer.
+# A flipped fact keeps most of its sentence's words, so a reworded claim this close is always read.
 # The model reads fields badly, so beside a record the claim must be closer.
 CLOSE, CLOSE_TO_RECORD = 0.4, 0.2
 # Further off, a long answer's missing words tell most of what the model would. Such claims are read in an
