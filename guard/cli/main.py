@@ -7,9 +7,11 @@ import typer
 from guard.cli.check import check
 from guard.cli.delete import delete
 from guard.cli.demo import demo
+from guard.cli.doctor import doctor
 from guard.cli.eval import eval_set
 from guard.cli.explain import explain
 from guard.cli.export import export
+from guard.cli.init import init
 from guard.cli.label import label
 from guard.cli.prepare import prepare
 from guard.cli.report import report
@@ -25,8 +27,10 @@ app = typer.Typer(
     # Its tracebacks print local variables, which may be keys.
     pretty_exceptions_enable=False,
 )
-app.command()(serve)
 app.command()(demo)
+app.command()(init)
+app.command()(doctor)
+app.command()(serve)
 app.command()(check)
 app.command()(explain)
 app.command()(report)

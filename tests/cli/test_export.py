@@ -1,12 +1,10 @@
 import csv
 import io
 import json
-import sys
 
 import openpyxl
 import pytest
 
-from guard.cli.main import main
 from guard.core.decision import Decision, Reason
 from guard.core.findings import Citation, Findings
 from guard.core.record import Record
@@ -21,22 +19,14 @@ QUESTIONS = ["=1+1", "+x", "-x", "@x", "\t=x", " =x", "'=x", 'Café, "quoted"\nl
 
 
 @pytest.fixture
-def guard(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def guard(guard):
     migrate(url := "sqlite:///guard.db")
     turns = [Turn(question, (Passage("=A passage."),)) for question in QUESTIONS]
     records = [
         Record(Settings().policy, "enforce", "chat", f"id{at}", turn=turn) for at, turn in enumerate(turns)
     ]
     write_records(connect(url), records)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["guard", *arguments])
-        with pytest.raises(SystemExit) as done:
-            main()
-        return done.value.code, *capsys.readouterr()
-
-    return run
+    return guard
 
 
 def labels(guard):

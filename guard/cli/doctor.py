@@ -1,0 +1,21 @@
+"""`guard doctor`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+
+def doctor(
+    config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
+) -> None:
+    """Check the upstream, models, threshold, database and judge, and say how to mend each."""
+    from guard.app.diagnosis import Health, diagnose
+    from guard.files.settings import load_settings
+
+    failed = False
+    for subject, health, message in diagnose(load_settings(config)):
+        print(f"{health:<5} {subject}: {message}", flush=True)
+        failed |= health is Health.FAIL
+    if failed:
+        raise Exit(1)
