@@ -8,14 +8,17 @@ COPY guard guard
 
 # Only the export to ONNX needs PyTorch, so it stays in this stage.
 FROM source AS models
-RUN uv pip install --system --torch-backend cpu .
+RUN uv pip install --system --torch-backend cpu . && uv pip freeze --system --exclude rag-guard > /versions.txt
 # Hub names of any models to hold beside the default two, with spaces between.
 ARG MODELS=""
 RUN XDG_CACHE_HOME=/opt/models guard prepare $MODELS
 
 FROM source AS build
+# The versions that made the exports. Without the excluded packages' bounds, others would be chosen.
+COPY --from=models /versions.txt /versions.txt
 # Compiled now, because a read-only file system would have it compiled at every start.
-RUN uv venv /opt/guard && uv pip install --python /opt/guard --compile-bytecode --excludes config/image-excludes.txt .
+RUN uv venv /opt/guard && uv pip install --python /opt/guard --compile-bytecode \
+    --constraints /versions.txt --excludes config/image-excludes.txt .
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 guard && install -d -o guard -g guard /data
