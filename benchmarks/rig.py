@@ -12,6 +12,7 @@ from guard.store.database import connect
 from guard.store.schema import decisions, texts
 
 CHAT = "/v1/chat/completions"
+MODELS_OFF = {"gate": {"enabled": False}, "faithfulness": {"mode": "off"}}
 
 
 def request(question: str, passages: Sequence[str], number: int, stream: bool = False) -> dict:

@@ -43,11 +43,20 @@ _VERDICTS = ("Yes, all fine.", '{"verdicts": []}', '{"verdicts": [{"claim": 7, "
 
 
 def faulty() -> web.Application:
-    app = web.Application()
+    app = web.Application(middlewares=[_hung_up_on])
     app.router.add_post("/v1/chat/completions", _model)
     app.router.add_post("/rerank", _rerank)
     app.router.add_post("/judge/chat/completions", _judge)
     return app
+
+
+@web.middleware
+async def _hung_up_on(request: web.Request, handler) -> web.StreamResponse:
+    """The guard hangs up when its own client leaves, which deserves no traceback."""
+    try:
+        return await handler(request)
+    except ConnectionResetError:
+        return web.Response()
 
 
 async def _read(request: web.Request) -> tuple[dict, int, str]:
