@@ -178,7 +178,7 @@ def main() -> None:
             usual = measured(stage, made(repetitive), runs=7)
             cells = [stage.__name__.replace("_", " "), text, f"{usual[0] * 1000:.1f} ms"]
             for factors in GROWN.values():
-                grown = measured(stage, made(repetitive, *factors), runs=2)
+                grown = measured(stage, made(repetitive, *factors), runs=3)
                 cells.append(" / ".join(f"{a / b:.1f}" for a, b in zip(grown, usual, strict=True) if b))
             print("| " + " | ".join(cells) + " |", flush=True)
 

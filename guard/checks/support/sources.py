@@ -159,8 +159,9 @@ class Sources:
         whole = self.weight(words)
         for word in sorted(words):
             holders = self._holders.get(word, [])
+            share = 1 / math.sqrt(len(holders) or 1) / whole
             for index in holders[:_HOLDERS]:
-                shares[index] += 1 / math.sqrt(len(holders)) / whole  # type: ignore[assignment]
+                shares[index] += share  # type: ignore[assignment]
         return shares
 
 
