@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from functools import lru_cache
 from urllib.parse import quote
 
 import aiohttp
@@ -30,6 +31,7 @@ _RETRIEVAL_SECONDS = 60
 _RETRIEVAL_BYTES = 32 * 2**20
 
 
+@lru_cache(maxsize=64)
 def target(base_url: str, path: str, query: bytes) -> httpx.URL:
     """Only the path and query come from the request, so that none can choose the host."""
     base = httpx.URL(base_url)

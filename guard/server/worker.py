@@ -63,6 +63,8 @@ def work(build: Build, listener: socket.socket, report: Connection, replacement:
     sys.setswitchinterval(0.0005)
     # What is loaded by now lives for good, and every full collection would walk it again.
     gc.freeze()
+    # Held streams are many small objects that die together. At the default of 700 they are walked repeatedly.
+    gc.set_threshold(20_000)
     config = uvicorn.Config(
         app,
         interface="asgi3",

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -12,17 +12,21 @@ from sqlalchemy import ColumnElement, Engine, select
 from guard.core.decide import Policy
 from guard.core.findings import Findings
 from guard.core.record import Record
+from guard.core.turn import Turn
 from guard.store.database import upsert
 from guard.store.schema import decisions, texts
 from guard.store.tallies import tally
 
-_RECORD, _FINDINGS, _POLICY = TypeAdapter(Record), TypeAdapter(Findings), TypeAdapter(Policy)
+_RECORD, _FINDINGS = TypeAdapter(Record), TypeAdapter(Findings)
+_POLICY, _TURN = TypeAdapter(Policy), TypeAdapter(Turn)
 # PostgreSQL refuses NUL, and every driver refuses half a surrogate pair.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # People paste keys into chats, and apps into prompts. Headers never reach the log at all.
 _KEY = re.compile(
     r"\b(?:sk-|sk_live_|gsk_|hf_|gh[pousr]_|xox[abp]-|AIza|AKIA)(?=[a-zA-Z_-]{0,80}\d)[\w-]{16,}"
 )
+# Each of those beginnings holds one of these, which are far quicker to look for.
+_KEY_SIGNS = ("_", "sk-", "xox", "AIza", "AKIA")
 
 
 def write_records(engine: Engine, records: Sequence[Record], *, text: bool = True) -> None:
@@ -65,6 +69,8 @@ def record_batches(engine: Engine, *where: ColumnElement[bool], size: int = 500)
 def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
     found, turn = _FINDINGS.dump_python(record.findings), record.turn
     relevance, faith = record.findings.relevance, record.findings.faithfulness
+    policy, version = _described(record.policy)
+    read = _TURN.dump_python(turn) if turn else {}
     figures = {
         "id": record.id,
         "time": record.time,
@@ -82,8 +88,8 @@ def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         "max_risk": record.policy.max_risk,
         "model": record.model,
         "findings": found,
-        "policy": _POLICY.dump_python(record.policy),
-        "policy_version": record.policy.version,
+        "policy": policy,
+        "policy_version": version,
         "corpus_version": record.corpus_version,
         "audited": record.audited,
         "audit_chance": record.audit_chance,
@@ -92,8 +98,8 @@ def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         "id": record.id,
         "user_id": record.user,
         "question": turn and turn.question,
-        "history": [asdict(message) for message in turn.history] if turn else [],
-        "passages": [asdict(passage) for passage in turn.passages] if turn else [],
+        "history": read.get("history", []),
+        "passages": read.get("passages", []),
         "facts": turn.facts if turn else [],
         "time": record.time,
         "draft": record.draft,
@@ -102,6 +108,11 @@ def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         "claims": [claim.pop("text") for claim in found["faithfulness"]["claims"]] if faith else [],
     }
     return storable(figures), storable(words)
+
+
+@lru_cache(maxsize=64)
+def _described(policy: Policy) -> tuple[dict[str, Any], str]:
+    return _POLICY.dump_python(policy), policy.version
 
 
 def _record(row: Mapping[str, Any]) -> Record:
@@ -124,8 +135,10 @@ def _record(row: Mapping[str, Any]) -> Record:
 def storable(value: Any) -> Any:
     """One character stands in for one, so that offsets into the text hold."""
     match value:
+        case None:
+            return None
         case str():
-            return _KEY.sub(lambda key: "*" * len(key[0]), _UNSTORABLE.sub("\ufffd", str(value)))
+            return _storable_text(str(value))
         case float() if not math.isfinite(value):
             # JSON has no infinity or NaN.
             return None if math.isnan(value) else math.copysign(1e308, value)
@@ -134,3 +147,12 @@ def storable(value: Any) -> Any:
         case list() | tuple():
             return [storable(item) for item in value]
     return value
+
+
+def _storable_text(text: str) -> str:
+    if "\0" in text or not text.isascii():
+        text = _UNSTORABLE.sub("\ufffd", text)
+    for sign in _KEY_SIGNS:
+        if sign in text:
+            return _KEY.sub(lambda key: "*" * len(key[0]), text)
+    return text
