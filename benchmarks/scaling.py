@@ -13,6 +13,7 @@ import time
 import tracemalloc
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from statistics import median
 
 from guard.checks.claims import read_answer
 from guard.checks.faithfulness import check_locally
@@ -154,32 +155,43 @@ def faithfulness(case, models):
 STAGES = (reading, gate, quote, false_quote, located, release, faithfulness)
 
 
-def measured(stage, case: Case, runs: int) -> tuple[float, int, int]:
-    """The least CPU time of `runs`, the peak of Python's own memory, and the calls to a model."""
-    times = []
+def seconds(stage, case: Case, runs: int = 1) -> float:
+    started = time.process_time()
     for _ in range(runs):
-        started = time.process_time()
         stage(case, Models())
-        times.append(time.process_time() - started)
+    return (time.process_time() - started) / runs
+
+
+def slowdown(stage, usual: Case, grown: Case) -> float:
+    """In pairs, because a shared machine's speed changes from one second to the next."""
+    return median(seconds(stage, grown) / seconds(stage, usual, runs=3) for _ in range(3))
+
+
+def used(stage, case: Case) -> tuple[int, int]:
+    """The peak of Python's own memory, and the calls to a model."""
     gc.collect()
     tracemalloc.start()
     stage(case, models := Models())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return min(times), peak, models.calls
+    return peak, models.calls
 
 
 def main() -> None:
     print("Times the usual: CPU time / peak memory / model calls\n")
-    print("| Stage | Text | Usual | " + " | ".join(f"10× {name}" for name in GROWN) + " |")
-    print("|---" * (3 + len(GROWN)) + "|")
+    print("| Stage | Text | " + " | ".join(f"10× {name}" for name in GROWN) + " |")
+    print("|---" * (2 + len(GROWN)) + "|")
     for stage in (each for each in STAGES if each.__name__ in sys.argv[1:] or not sys.argv[1:]):
         for text, repetitive in (("varied", False), ("repetitive", True)):
-            usual = measured(stage, made(repetitive), runs=7)
-            cells = [stage.__name__.replace("_", " "), text, f"{usual[0] * 1000:.1f} ms"]
+            usual, cells = made(repetitive), [stage.__name__.replace("_", " "), text]
+            # The first run fills the caches of words and patterns.
+            stage(usual, Models())
+            before = used(stage, usual)
             for factors in GROWN.values():
-                grown = measured(stage, made(repetitive, *factors), runs=3)
-                cells.append(" / ".join(f"{a / b:.1f}" for a, b in zip(grown, usual, strict=True) if b))
+                grown = made(repetitive, *factors)
+                ratios = [slowdown(stage, usual, grown)]
+                ratios += [a / b for a, b in zip(used(stage, grown), before, strict=True) if b]
+                cells.append(" / ".join(f"{ratio:.1f}" for ratio in ratios))
             print("| " + " | ".join(cells) + " |", flush=True)
 
 
