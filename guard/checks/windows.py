@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-
 # About 300 tokens of English, which leaves room for the question within 512.
 WINDOW_CHARS = 1200
 _BREAK = re.compile(r"\n\s*\n|[.!?]\s|[。！？\n]")

@@ -1,0 +1,46 @@
+"""Every setting, with its default. The descriptions are the reference in the docs."""
+
+from guard.core.settings.checks import (
+    DEFAULT_MAX_WINDOWS,
+    DEFAULT_MIN_SCORE,
+    DEFAULT_NLI,
+    DEFAULT_READER,
+    DEFAULT_READER_MIN_SCORE,
+    DEFAULT_RERANKER,
+    Abstain,
+    Citation,
+    Faithfulness,
+    Gate,
+    Judge,
+    Streaming,
+)
+from guard.core.settings.operation import Admin, Audit, Limits, Server, Store
+from guard.core.settings.placement import App, Prompts, Upstream
+from guard.core.settings.whole import DEFAULT_PROFILE, Profile, Settings, merged
+
+__all__ = [
+    "DEFAULT_MAX_WINDOWS",
+    "DEFAULT_MIN_SCORE",
+    "DEFAULT_NLI",
+    "DEFAULT_PROFILE",
+    "DEFAULT_READER",
+    "DEFAULT_READER_MIN_SCORE",
+    "DEFAULT_RERANKER",
+    "Abstain",
+    "Admin",
+    "App",
+    "Audit",
+    "Citation",
+    "Faithfulness",
+    "Gate",
+    "Judge",
+    "Limits",
+    "Profile",
+    "Prompts",
+    "Server",
+    "Settings",
+    "Store",
+    "Streaming",
+    "Upstream",
+    "merged",
+]

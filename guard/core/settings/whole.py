@@ -1,0 +1,126 @@
+"""All the sections together, and the profiles that vary them."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from guard.core.decide import Policy
+from guard.core.findings import Check
+from guard.core.settings.checks import Abstain, Citation, Faithfulness, Gate, Judge, Streaming
+from guard.core.settings.operation import Admin, Audit, Limits, Server, Store
+from guard.core.settings.placement import App, Prompts, Upstream
+from guard.core.settings.values import Mode, OnFailure, Section, Word
+
+DEFAULT_PROFILE = "default"
+
+
+class Profile(Section):
+    """One bot among several. What it does not set, it takes from the top level."""
+
+    prefix: Annotated[str, Field(pattern=r"^/[^/]")] | None = None
+    """Requests under this path are this bot's. The prefix is removed before forwarding."""
+    models: tuple[str, ...] = ()
+    """Or those that name one of these models; `*` matches anything."""
+    mode: Mode = "enforce"
+    on_failure: OnFailure = "abstain"
+    corpus_version: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    upstream: Upstream = Upstream()
+    abstain: Abstain = Abstain()
+    gate: Gate = Gate()
+    citation: Citation = Citation()
+    faithfulness: Faithfulness = Faithfulness()
+    streaming: Streaming = Streaming()
+    prompts: Prompts = Prompts()
+    app: App = App()
+
+    @model_validator(mode="after")
+    def _can_be_chosen(self) -> Self:
+        if not self.prefix and not self.models:
+            raise ValueError("needs a prefix or models, or no request would reach it")
+        return self
+
+
+class Settings(Section):
+    mode: Mode = "enforce"
+    """`shadow` measures everything and changes nothing. `off` only forwards: the switch for an incident."""
+    on_failure: OnFailure = "abstain"
+    """`retry` asks the model once more, saying what was wrong with its quote or its claim."""
+    device: Annotated[Literal["cpu", "cuda"], Word] = "cpu"
+    """Where local models run: `cpu` on ONNX Runtime, `cuda` on sentence-transformers."""
+    corpus_version: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    """Your name for the present state of the documents. It is logged with each decision."""
+    server: Server = Server()
+    upstream: Upstream = Upstream()
+    abstain: Abstain = Abstain()
+    prompts: Prompts = Prompts()
+    gate: Gate = Gate()
+    citation: Citation = Citation()
+    faithfulness: Faithfulness = Faithfulness()
+    judge: Judge = Judge()
+    streaming: Streaming = Streaming()
+    app: App = App()
+    store: Store = Store()
+    audit: Audit = Audit()
+    admin: Admin = Admin()
+    limits: Limits = Limits()
+    profiles: dict[Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")], Profile] = {}
+    """Named bots, each chosen by route or by model."""
+
+    @model_validator(mode="after")
+    def _profiles_are_distinct(self) -> Self:
+        prefixes = [p.prefix.rstrip("/").lower() for p in self.profiles.values() if p.prefix]
+        if DEFAULT_PROFILE in self.profiles or len(set(prefixes)) < len(prefixes):
+            raise ValueError(
+                f'each profile needs a prefix of its own, and a name other than "{DEFAULT_PROFILE}"'
+            )
+        if self.profiles:
+            self.bots()
+        return self
+
+    @model_validator(mode="after")
+    def _judge_is_named(self) -> Self:
+        if self.faithfulness.mode != "off" and self.faithfulness.checker != "local" and not self.judge.model:
+            raise ValueError(
+                f'faithfulness.checker is "{self.faithfulness.checker}", but judge.model is not set'
+            )
+        return self
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        return self.model_validate(merged(self.model_dump(exclude_unset=True), changes))
+
+    def bots(self) -> dict[str, Self]:
+        """The whole settings of each bot, by the name of its profile."""
+        base = self.model_dump(exclude_unset=True, exclude={"profiles"})
+        bots = {DEFAULT_PROFILE: self.model_validate(base)}
+        for name, profile in self.profiles.items():
+            own = profile.model_dump(exclude_unset=True, exclude={"prefix", "models"})
+            bots[name] = self.model_validate(merged(base, own))
+        return bots
+
+    @property
+    def has_upstream(self) -> bool:
+        return any(bot.upstream.url for bot in self.bots().values())
+
+    @property
+    def policy(self) -> Policy:
+        checks: dict[Check, tuple[bool, bool]] = {
+            Check.GATE: (self.gate.enabled, self.gate.fail_open),
+            Check.CITATION: (self.citation.enabled, self.citation.fail_open),
+            Check.FAITHFULNESS: (self.faithfulness.mode == "enforce", self.faithfulness.fail_open),
+        }
+        return Policy(
+            min_score=self.gate.threshold,
+            max_risk=self.faithfulness.max_risk,
+            enforced=tuple(check for check, (enforced, _) in checks.items() if enforced),
+            fail_open=tuple(check for check, (_, fail_open) in checks.items() if fail_open),
+        )
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, section by section."""
+    result = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if both else value
+    return result
