@@ -11,20 +11,35 @@ UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uf
 # A line, with the lines that a hard wrap broke off it.
 _LINE = re.compile(r"\S[^\n]*(?:(?<![.!?:|])(?<![.!?:|]\r)\n[ \t]*(?=[a-zà-ÿ])(?![a-z][.)] )[^\n]*)*")
 _NUMBERING = re.compile(r"[\W_]*(?:\d{1,3}|[a-zA-Z])[.)][*_]*\s*")
+# Near a window's end, the splitter cannot see enough of what follows.
+_WINDOW, _TRUSTED = 8000, 7500
 
 
 def sentences(text: str) -> Iterator[tuple[int, int]]:
     """The span of each sentence, list item, heading and table row."""
     for line in _LINE.finditer(text):
         start = line.start()
-        for piece in sentencex.get_sentence_boundaries("en", well_formed(line[0]).replace("\n", " ")):
-            end = line.start() + piece["end_index"]
+        for offset in _sentence_ends(well_formed(line[0]).replace("\n", " ")):
+            end = line.start() + offset
             if _NUMBERING.fullmatch(text, start, end) and end < line.end():
                 continue
             found = text[start:end]
             if found.strip():
                 yield end - len(found.lstrip()), start + len(found.rstrip())
             start = end
+
+
+def _sentence_ends(line: str) -> Iterator[int]:
+    """A window at a time, because the splitter's work grows as the square of a line's quotation marks."""
+    at = 0
+    while at < len(line):
+        pieces = sentencex.get_sentence_boundaries("en", line[at : at + _WINDOW])
+        is_last = at + _WINDOW >= len(line)
+        ends = [piece["end_index"] for piece in pieces if is_last or piece["end_index"] <= _TRUSTED]
+        yield from (at + end for end in ends)
+        if is_last:
+            return
+        at += ends[-1] if ends and ends[-1] > _TRUSTED // 2 else _TRUSTED
 
 
 class Edit(NamedTuple):

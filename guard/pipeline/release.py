@@ -15,7 +15,7 @@ from guard.wire.reply import Reply
 _END = re.compile(r"""[.!?]["”’)\]*]{0,4}(?=\s)|[。！？](?=.)|\S(?=[\r\n])""", re.S)
 _LONGEST_END = 6
 # All the text so far is checked at each end. Waiting for it to grow by this share keeps the total linear.
-_GROWTH = 0.05
+_GROWTH = 0.1
 
 
 class Release:

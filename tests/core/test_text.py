@@ -57,3 +57,10 @@ def test_an_empty_text_can_be_replaced():
 
 def test_half_an_emoji_is_replaced_without_moving_offsets():
     assert well_formed("é\ud83d!") == "é?!"
+
+
+def test_a_very_long_line_has_the_sentences_that_it_was_made_of():
+    said = [f'Dr. Lee wrote "Rule {n} holds" in the book.' for n in range(400)]
+    said.insert(200, "This one goes " + "on and " * 2000 + "stops.")
+    text = " ".join(said)
+    assert [text[start:end] for start, end in sentences(text)] == said

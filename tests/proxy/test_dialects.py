@@ -64,7 +64,7 @@ def test_each_sdk_raises_on_an_upstream_error_an_unknown_shape_or_a_cut(start, u
 def test_sentences_are_released_and_a_later_failure_ends_with_a_notice(start, upstream, dialect):
     guard = start(streaming={"release": "sentence"}, faithfulness={"mode": "enforce"})
     second = " Unused leave expires on 31 March."
-    upstream.says(GOOD + second, GOOD + " Unused leave is paid out in gold.")
+    upstream.says(GOOD + second, GOOD + " Unused leave never expires.")
     assert ask(guard, dialect, True).text == ANSWER + second
     assert ask(guard, dialect, True).text == f"{ANSWER}\n\n{guard.settings.streaming.notice}"
 

@@ -105,12 +105,10 @@ def _is_flipped(measured: Measured) -> bool:
     if measured.from_record:
         # The model does not read "seating: no" as a denial, so the field decides.
         contradicted, aligned = bool(found.reversed_flag), found.off_premise <= 0.05
-    # A figure from the user's own words is not new, so the weights make too little of it.
+    # In a short answer, another figure or a lost "not" needs only the model's leaning to count.
     denied = measured.inference is not None and measured.inference.contradicts >= 0.5
-    echoed = measured.place.short and found.other_number and not (found.new_number or found.swapped_number)
-    if denied and echoed:
-        return True
-    return bool(found.modal or measured.planted or (contradicted and aligned))
+    changed = measured.place.short and (found.other_number or found.swapped_number or found.negation)
+    return bool(found.modal or measured.planted or (contradicted and aligned) or (denied and changed))
 
 
 def _logit(share: float) -> float:

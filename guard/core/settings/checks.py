@@ -19,7 +19,9 @@ DEFAULT_MAX_WINDOWS = 32
 class Abstain(Section):
     phrase: Annotated[str, Field(min_length=1)] = "I don't know based on the provided documents."
     """The exact reply of every abstention."""
-    phrases: dict[Annotated[str, AfterValidator(language_code)], Annotated[str, Field(min_length=1)]] = {}
+    phrases: dict[Annotated[str, AfterValidator(language_code)], Annotated[str, Field(min_length=1)]] = Field(
+        default={}
+    )
     """The phrase for questions in other languages, by code: `{de: "Das weiß ich nicht."}`."""
     contact: Annotated[str, Field(min_length=1)] | None = None
     """A line that follows the phrase, such as `Ask hr@example.com.`"""

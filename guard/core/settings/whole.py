@@ -64,7 +64,7 @@ class Settings(Section):
     audit: Audit = Audit()
     admin: Admin = Admin()
     limits: Limits = Limits()
-    profiles: dict[Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")], Profile] = {}
+    profiles: dict[Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")], Profile] = Field(default={})
     """Named bots, each chosen by route or by model."""
 
     @model_validator(mode="after")
