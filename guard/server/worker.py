@@ -1,5 +1,6 @@
 """One serving process."""
 
+import asyncio
 import gc
 import multiprocessing
 import os
@@ -9,6 +10,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from types import FrameType
@@ -17,6 +19,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from guard.core.errors import GuardError
+from guard.server.backlog import clearing_backlog
 from guard.server.ports import BACKLOG
 from guard.telemetry.logs import configure_logging
 from guard.telemetry.metrics import Metrics
@@ -32,12 +35,24 @@ Build = Callable[[], ASGIApp]
 class _Server(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, report: Connection) -> None:
         super().__init__(config)
-        self._report = report
+        self._report, self._accepting = report, ExitStack()
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if self.started and not self.should_exit:
+            for listener in sockets or ():
+                self._accepting.enter_context(clearing_backlog(listener, self._protocol))
             self._report.send(None)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._accepting.close()
+        # Connections accepted a moment ago must be known to the server before it drains.
+        await asyncio.sleep(0.01)
+        await super().shutdown(sockets)
+
+    def _protocol(self) -> asyncio.Protocol:
+        build: Callable[..., asyncio.Protocol] = self.config.http_protocol_class
+        return build(config=self.config, server_state=self.server_state, app_state=self.lifespan.state)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         # Ctrl-C reaches the whole group. With the parent's SIGTERM, uvicorn would take it as "quit now".
