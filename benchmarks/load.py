@@ -16,7 +16,7 @@ from benchmarks import load_servers as servers
 from benchmarks.load_client import Client
 from benchmarks.rig import MODELS_OFF, counters, family, logged
 
-CLIENTS, STREAMS, LONG_CLIENTS = 32, 500, 4
+CLIENTS, STREAMS, LONG_CLIENTS = 32, (100, 500), 4
 MODELS_ON = {"Guard, defaults": {}, "Guard, all enforced": {"faithfulness": {"mode": "enforce"}}}
 
 
@@ -35,16 +35,19 @@ async def measure(client: Client, requests: int, seconds: float) -> dict[str, fl
     before = client.cpu_seconds()
     done, took = await client.flat_out(CLIENTS, seconds)
     await settle(client)
-    cpu, errors = client.cpu_seconds() - before, client.outcomes["error"]
-    streams = await client.streams(STREAMS)
-    await settle(client)
-    return {
-        "median": 1000 * median(waits),
-        "rate": done / took,
-        "cpu": 1000 * cpu / done,
-        "p99": quantiles(streams, n=100)[98],
-        "errors": client.outcomes["error"] - errors,
-    }
+    cpu = client.cpu_seconds() - before
+    return {"median": 1000 * median(waits), "rate": done / took, "cpu": 1000 * cpu / done}
+
+
+async def bursts(client: Client) -> list[tuple[float, int]]:
+    """For each size: the p99, and how many streams failed. A burst that is quick is run three times."""
+    found = []
+    for size in STREAMS:
+        p99s, errors = [], client.outcomes["error"]
+        while len(p99s) < 3 and sum(p99s) < 12:
+            p99s.append(quantiles(await client.streams(size), n=100, method="inclusive")[98])
+        found.append((median(p99s), client.outcomes["error"] - errors))
+    return found
 
 
 async def beside_long_prompts(client: Client, requests: int) -> str:
@@ -75,19 +78,20 @@ def audit(client: Client) -> str:
     )
 
 
-def table(rounds: dict[str, list[dict]]) -> None:
+def table(rounds: dict[str, list[dict]], streams: dict[str, list[tuple[float, int]]]) -> None:
     best = {name: {key: median(run[key] for run in runs) for key in runs[0]} for name, runs in rounds.items()}
-    print(
-        f"\n| | Added median | Requests/s at {CLIENTS} | CPU a request | p99 of {STREAMS} streams | Failed |"
-    )
-    print("|---|---|---|---|---|---|")
+    sizes = "".join(f" p99 of {size} streams |" for size in STREAMS)
+    print(f"\n| | Added median | Requests/s at {CLIENTS} | CPU a request |{sizes}\n{'|---' * 6}|")
     for name, runs in rounds.items():
-        own, direct, rates = best[name], best["Direct"], [run["rate"] for run in runs]
-        own["added"] = own["median"] - direct["median"]
+        own, rates = best[name], [run["rate"] for run in runs]
+        own["added"] = own["median"] - best["Direct"]["median"]
+        tails = "".join(
+            f" {p99:.1f} s ({p99 / direct:.2f}×), {failed} failed |"
+            for (p99, failed), (direct, _) in zip(streams[name], streams["Direct"], strict=True)
+        )
         print(
             f"| {name} | {own['added']:.1f} ms | {own['rate']:.0f} ({min(rates):.0f}–{max(rates):.0f}) "
-            f"| {own['cpu']:.1f} ms | {own['p99']:.2f} s ({own['p99'] / direct['p99']:.2f}×) "
-            f"| {sum(run['errors'] for run in runs)} |"
+            f"| {own['cpu']:.1f} ms |{tails}"
         )
     if peer := best.get("LiteLLM"):
         own = best["Guard, models off"]
@@ -103,16 +107,19 @@ async def run(arguments: argparse.Namespace, stack: ExitStack) -> None:
         light["LiteLLM"] = stack.enter_context(servers.litellm(arguments.litellm, model.url))
     light["Guard, models off"] = stack.enter_context(servers.guard(model.url, **MODELS_OFF))
     clients = {name: Client(server, rows) for name, server in light.items()}
-    rounds = {name: [] for name in clients}
+    rounds, streams = {name: [] for name in clients}, {}
     for client in clients.values():
         await client.flat_out(4, 1)
     # In turn, so that a slow spell of the machine falls on all of them.
     for _ in range(arguments.rounds):
         for name, client in clients.items():
-            rounds[name].append(await measure(client, 3 * len(rows), seconds))
+            rounds[name].append(await measure(client, 2 * len(rows), seconds))
     for name, client in clients.items():
+        streams[name] = await bursts(client)
+        await settle(client)
         print(f"{name}: {dict(client.outcomes)}", audit(client) if client.server.admin else "", flush=True)
         await client.close()
+    table(rounds, streams)
     for name, settings in MODELS_ON.items() if arguments.models else ():
         with servers.guard(model.url, **settings) as server:
             client = Client(server, rows)
@@ -121,8 +128,9 @@ async def run(arguments: argparse.Namespace, stack: ExitStack) -> None:
             print(f"{name}: {await beside_long_prompts(client, len(rows))}", flush=True)
             rounds[name] = [await measure(client, len(rows), 2 * seconds)]
             print(f"{name}: {dict(client.outcomes)} {audit(client)}", flush=True)
+            streams[name] = await bursts(client)
             await client.close()
-    table(rounds)
+            table({"Direct": rounds["Direct"], name: rounds[name]}, streams)
 
 
 def main() -> None:

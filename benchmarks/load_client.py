@@ -9,11 +9,11 @@ from itertools import count
 
 import aiohttp
 
-from benchmarks.load_servers import Server
+from benchmarks.load_servers import KEY, Server
 from benchmarks.rig import CHAT, family, request
 
 LONG_PROMPT_CHARS = 512_000
-_HEADERS = {"content-type": "application/json"}
+_HEADERS = {"content-type": "application/json", "authorization": f"Bearer {KEY}"}
 
 
 class Client:
@@ -30,7 +30,7 @@ class Client:
 
     async def ask(self, number: int, stream: bool = False) -> float:
         row = self._rows[number % len(self._rows)]
-        question = f"{row['question']} (ticket {next(self._serial)})"
+        question = f"{row['question']} (ticket {next(self._serial)}-{number})"
         return await self._post(
             json.dumps(request(question, row["contexts"], number, stream)).encode(), stream
         )
@@ -60,7 +60,7 @@ class Client:
         pages = "\n\n".join(text for row in self._rows for text in row["contexts"])
         filler = (pages * (LONG_PROMPT_CHARS // len(pages) + 1))[:LONG_PROMPT_CHARS]
         # Encoded once, so that the client's own work delays no other request.
-        body, waits = json.dumps(request("Who won the cup in YEAR?", [filler], 0)).encode(), []
+        body, waits = json.dumps(request("Who won the cup in YEAR? (ticket 0-0)", [filler], 0)).encode(), []
         while not stop.is_set():
             waits.append(
                 await self._post(body.replace(b"in YEAR?", b"in %d?" % (1900 + next(self._serial))), False)

@@ -6,6 +6,7 @@ Run as a module, it is one of them: `model PORT DATA_FOLDER`, `bare PORT UPSTREA
 import asyncio
 import json
 import os
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,8 @@ from tests.support.servers import eventually
 
 STREAM_SECONDS = 2
 TOKEN_CHARS = 4
+# LiteLLM will not start without one. Every server is sent it.
+KEY = f"sk-{secrets.token_hex(32)}"
 _SELF = [sys.executable, "-m", "benchmarks.load_servers"]
 
 
@@ -43,7 +46,7 @@ def answers(data_folder: Path) -> list[dict]:
 def _running(
     command: list, port: int, ready: str, config: dict | None = None, admin=None
 ) -> Iterator[Server]:
-    # With these, LiteLLM fetches no price list.
+    # With the second, LiteLLM fetches no price list.
     extra = {"PYTHONPATH": str(Path(__file__).parents[1]), "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
     with tempfile.TemporaryDirectory() as name, Path(name, "output").open("w") as output:
         if config:
@@ -54,7 +57,7 @@ def _running(
         )
 
         def is_ready() -> bool | None:
-            assert process.poll() is None, Path(name, "output").read_text()
+            assert process.poll() is None, Path(name, "output").read_text()[-2000:]
             with suppress(httpx.TransportError):
                 return http.get(ready).status_code < 500
 
@@ -77,6 +80,7 @@ def litellm(executable: Path, upstream: str):
     model = {"model": "openai/m", "api_base": f"{upstream}/v1", "api_key": "none"}
     config = {
         "model_list": [{"model_name": "m", "litellm_params": model}],
+        "general_settings": {"master_key": KEY},
         "litellm_settings": {"telemetry": False},
     }
     command = [
@@ -102,7 +106,6 @@ def guard(upstream: str, **sections: dict):
 
 def _serve_model(port: int, data_folder: str) -> None:
     """It replies at once, or streams a token at a time for two seconds."""
-    import uvloop
     from aiohttp import web
 
     said = [f'Quote: "{row["quote"]}"\n{row["answer"]}' for row in answers(Path(data_folder))]
@@ -111,7 +114,7 @@ def _serve_model(port: int, data_folder: str) -> None:
 
     async def complete(request: web.Request) -> web.StreamResponse:
         body, clock = await request.json(), asyncio.get_running_loop().time
-        at, began = int(body["user"]) % len(said), clock()
+        at, began = int(body["messages"][-1]["content"].rpartition("-")[2][:-1]) % len(said), clock()
         if not body.get("stream"):
             return web.Response(body=plain[at], content_type="application/json")
         reply = web.StreamResponse(headers={"content-type": "text/event-stream"})
@@ -123,7 +126,7 @@ def _serve_model(port: int, data_folder: str) -> None:
 
     app = web.Application()
     app.router.add_post("/v1/chat/completions", complete)
-    web.run_app(app, host="127.0.0.1", port=port, access_log=None, backlog=2048, loop=uvloop.new_event_loop())
+    web.run_app(app, host="127.0.0.1", port=port, access_log=None, backlog=2048)
 
 
 def _serve_bare(port: int, upstream: str) -> None:

@@ -28,6 +28,8 @@ def report(sent: list, rows: list, counted: Counter, kills: list, samples: list[
     # A client that left before its body was read is logged without its number.
     left = [each for each in missing if each.case.startswith("leave")]
     nameless = sum(row.user_id is None for row in rows)
+    # One that left while no worker ran is met later, perhaps by a worker that is then killed.
+    sure = sum(each.began > kills[-1][2] for each in left)
     spare = sum(each.case.startswith("leave") for each in lost)
     found = [(each, by_number[each.number]) for each in sent if each.number in by_number]
     in_log = Counter(row.reason for row in rows)
@@ -63,7 +65,7 @@ def report(sent: list, rows: list, counted: Counter, kills: list, samples: list[
         "unchecked text delivered": [each for each in sent if each.leaked],
         "logged twice": [number for number, count in times.items() if count > 1],
         "not logged, with no kill to explain it": [each for each in missing if each not in left],
-        "early leavers miscounted": [] if 0 <= nameless - len(left) <= spare else [(nameless, len(left))],
+        "early leavers miscounted": [] if sure <= nameless <= len(left) + spare else [(nameless, len(left))],
         "logged otherwise than the client was told": [
             (each, row)
             for each, row in found
