@@ -1,6 +1,7 @@
 """A browser hides a reply without CORS headers, so the guard's own replies borrow the upstream's."""
 
 import asyncio
+from collections.abc import MutableMapping
 from contextlib import suppress
 
 from cachetools import TTLCache
@@ -17,7 +18,7 @@ _SECONDS = 2
 class Cors:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._known = TTLCache[tuple[str, str], Headers](maxsize=1024, ttl=300)
+        self._known: MutableMapping[tuple[str, str], Headers] = TTLCache(maxsize=1024, ttl=300)
 
     async def added(self, scope: Scope, headers: Headers, *, own: bool) -> Headers:
         """`own` says that the upstream had no part in this reply. Only the upstream allows an origin."""
