@@ -18,6 +18,6 @@ def test_without_an_upstream_the_error_says_how_to_give_one():
 def test_options_win_over_the_file_and_outlast_a_reload(tmp_path, monkeypatch):
     (tmp_path / "guard.yaml").write_text("server: {port: 9000, workers: 3}")
     seen = []
-    monkeypatch.setattr(supervisor, "serve", lambda settings, reload: seen.extend([settings, reload()]))
+    monkeypatch.setattr(supervisor, "serve", lambda settings, source: seen.extend([settings, source.load()]))
     serve(upstream="http://127.0.0.1:9001/v1", port=0)
     assert [(settings.server.port, settings.server.workers) for settings in seen] == [(0, 3), (0, 3)]

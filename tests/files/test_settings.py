@@ -54,7 +54,7 @@ def test_the_environment_gives_lists_nulls_and_secrets_of_digits(monkeypatch):
         ("faithfullness: {mode: off}", 'Did you mean "faithfulness"'),
         ("min_score: 1", 'Did you mean "gate.min_score"'),
         ("gate: {max_risk: 1}", 'Did you mean "faithfulness.max_risk"'),
-        ("mode: shadwo", "'enforce' or 'shadow', not 'shadwo'"),
+        ("mode: shadwo", "'shadow' or 'off', not 'shadwo'"),
         ("gate: true", '"gate" should be a section'),
         ("gate: {min_score: .nan}", "finite"),
         ("upstream: {url: localhost}", "needs a full URL"),
