@@ -6,13 +6,13 @@ from functools import cache
 from guard.app.gate import gate_scorer_name as gate_scorer_name
 from guard.app.gate import load_gate, relevance_of
 from guard.checks.claims import Statement
-from guard.checks.faithfulness import check_by_judge, check_locally
+from guard.checks.faithfulness import cascade_name, check_by_judge, check_locally
 from guard.checks.language import phrase_for
 from guard.core.findings import Check, Faithfulness, Relevance
 from guard.core.settings import Settings
 from guard.core.turn import Turn
 from guard.pipeline.bot import Scorers
-from guard.scoring.judge import LlmJudge
+from guard.scoring.judge import LlmJudge, judge_name
 from guard.scoring.models import load_entailment, prepared_name
 
 _judge = cache(LlmJudge)
@@ -55,11 +55,11 @@ def load_models(settings: Settings) -> None:
 
 def checker_name(settings: Settings) -> str:
     """What `Faithfulness.checker` will be."""
-    faithfulness, judge = settings.faithfulness, f"judge {settings.judge.model}"
+    faithfulness, judge = settings.faithfulness, judge_name(settings.judge)
     if faithfulness.checker == "judge":
         return judge
     local = prepared_name(faithfulness.model, settings.device)
-    return f"{local}, then {judge}" if faithfulness.checker == "cascade" else local
+    return cascade_name(local, judge) if faithfulness.checker == "cascade" else local
 
 
 def _infers(settings: Settings) -> bool:

@@ -23,12 +23,16 @@ def check_locally(
     risks = [weights.claim_risk(claim) for claim in claims] or [1.0] * len(statements)
     doubtful = [index for index, risk in enumerate(risks) if DOUBTFUL[0] <= risk <= DOUBTFUL[1]]
     if judge:
-        checker = f"{nli.name}, then {judge.name}"
+        checker = cascade_name(nli.name, judge.name)
         for index, risk in zip(
             doubtful, _judged([statements[i] for i in doubtful], turn, judge), strict=True
         ):
             risks[index] = risk
     return Faithfulness(_claims(answer, statements, risks), weights.answer_risk(risks), checker)
+
+
+def cascade_name(local: str, judge: str) -> str:
+    return f"{local}, then {judge}"
 
 
 def check_by_judge(answer: str, statements: Sequence[Statement], turn: Turn, judge: Judge) -> Faithfulness:

@@ -124,10 +124,8 @@ class Exchange:
         found = found or await self._bot.gate(turn)
         verdict = await judge(self._bot, reply.drafts(structured=call.structured), turn, self._terms, found)
         if not verdict.good and self._may_retry(call):
-            reply, verdict = await self._retry(call, replace(found, retried=True), verdict) or (
-                reply,
-                verdict,
-            )
+            second = await self._retry(call, replace(found, retried=True), verdict)
+            reply, verdict = second or (reply, verdict)
         self._record.draft, self._record.answer = verdict.shown.draft, verdict.shown.answer
         if not verdict.good:
             return await self._refuse(verdict.shown.findings, reply)

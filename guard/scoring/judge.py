@@ -34,10 +34,14 @@ def _verdicts_for(claims: int) -> type[Verdicts]:
     return create_model("Verdicts", __base__=Verdicts, verdicts=(list[Verdict], count))
 
 
+def judge_name(judge: settings.Judge) -> str:
+    return f"judge {judge.model}"
+
+
 class LlmJudge:
     def __init__(self, judge: settings.Judge, cache: MutableMapping[str, str] | None = None) -> None:
         self.llm = Llm(judge, cache)
-        self.name = f"judge {judge.model}"
+        self.name = judge_name(judge)
 
     def supported(self, question: str, passages: Sequence[str], claims: Sequence[str]) -> list[bool]:
         if not claims:
