@@ -9,12 +9,12 @@ import random
 from pathlib import Path
 from typing import Any
 
-from guard.checks.citation import MIN_OVERLAP, best_support
-from guard.checks.claims import read_answer
-from guard.checks.evidence import Evidence
-from guard.checks.quote_match import QuoteFinder
-from guard.core.text import sentences
+from guard.checks.citation.evidence import Evidence
+from guard.checks.citation.grounds import MIN_OVERLAP, best_support
+from guard.checks.citation.quote_match import QuoteFinder
+from guard.checks.conversation.claims import read_answer
 from guard.core.turn import Passage, Turn
+from guard.text.sentences import sentences
 
 Row = dict[str, Any]
 

@@ -9,13 +9,13 @@ import json
 import sys
 from pathlib import Path
 
-from guard.checks.tokens import content_words
 from guard.cli.main import app
 from guard.core.errors import GuardError
 from guard.demo.chat import LOCAL_MAX_TOKENS
 from guard.demo.llm import DEFAULT_MODEL
 from guard.demo.servers import CANNOT_QUOTE, started
 from guard.evals.metrics import average_precision
+from guard.text.tokens import content_words
 
 
 def worsened(rows: list[dict], passages: list[str]) -> list[dict]:

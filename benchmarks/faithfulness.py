@@ -11,7 +11,7 @@ from faithfulness_data import HANDBOOK, RAGTRUTH, WRITTEN, Remembered, answers, 
 from faithfulness_fit import fit, risk_of, training_rows
 from scipy.stats import binomtest, rankdata
 
-from guard.checks.support.risk import fitted
+from guard.checks.faithfulness.risk import fitted
 from guard.core.settings import Settings
 
 FOLDS, RESAMPLES = 5, 500

@@ -6,9 +6,9 @@ import zlib
 from dataclasses import replace
 from pathlib import Path
 
-from guard.checks.citation import check_quotes
-from guard.checks.claims import read_answer
-from guard.checks.support.cascade import compare, read
+from guard.checks.citation.grounds import check_quotes
+from guard.checks.conversation.claims import read_answer
+from guard.checks.faithfulness.cascade import compare, read
 from guard.core.ports import Inference
 from guard.core.settings import DEFAULT_NLI
 from guard.core.turn import Passage, Turn

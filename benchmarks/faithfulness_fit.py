@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from guard.checks.support.risk import Weights, combined, features
+from guard.checks.faithfulness.risk import Weights, combined, features
 
 # RAGTruth's faults are mostly invented text. Unweighted, it would drown the few flipped facts.
 WRITTEN_WEIGHT = 5

@@ -13,8 +13,8 @@ import torch
 from faithfulness_data import HANDBOOK, RAGTRUTH, answers, turn_of
 from sentence_transformers import CrossEncoder
 
-from guard.checks.claims import read_answer
-from guard.checks.faithfulness import check_locally
+from guard.checks.conversation.claims import read_answer
+from guard.checks.faithfulness.checkers import check_locally
 from guard.core.ports import Inference
 from guard.core.settings import DEFAULT_NLI
 from guard.scoring.hub import download

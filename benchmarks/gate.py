@@ -18,8 +18,8 @@ from rich.console import Console
 from rich.progress import track
 from scipy.stats import binomtest
 
-from guard.checks.chat import as_conversation
-from guard.checks.gate import measure_relevance
+from guard.checks.conversation.chat import as_conversation
+from guard.checks.gate.relevance import measure_relevance
 from guard.core.ports import Reranker
 from guard.core.settings import DEFAULT_MIN_SCORE, DEFAULT_RERANKER
 from guard.core.turn import Message, Passage, Turn

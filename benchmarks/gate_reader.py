@@ -18,8 +18,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold
 
 from benchmarks.gate import CachedReranker, Row, stopped
-from guard.checks.answerability import BIAS, WEIGHTS, read_best
-from guard.checks.gate import pairs_to_score, score_pairs
+from guard.checks.gate.answerability import BIAS, WEIGHTS, read_best
+from guard.checks.gate.relevance import pairs_to_score, score_pairs
 from guard.core.settings import (
     DEFAULT_MAX_WINDOWS,
     DEFAULT_READER,

@@ -17,9 +17,9 @@ import numpy as np
 import torch
 from sentence_transformers import CrossEncoder
 
-from guard.app.scorers import scorers_for
 from guard.core.settings import DEFAULT_RERANKER, Settings
 from guard.core.turn import Message, Passage, Turn
+from guard.runtime.scorers import scorers_for
 from guard.scoring.cache import PAIRS
 from guard.scoring.hub import download
 

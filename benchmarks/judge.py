@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from guard.checks.claims import read_answer
+from guard.checks.conversation.claims import read_answer
 from guard.core.errors import ModelError
 from guard.core.settings import Judge
 from guard.scoring.judge import LlmJudge

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.progress import track
 from scipy.stats import binomtest
 
-from guard.checks.claims import read_answer
+from guard.checks.conversation.claims import read_answer
 from guard.core.errors import GuardError
 from guard.demo.chat import LOCAL_MAX_TOKENS, Chat, ChatError, Reply
 from guard.demo.llm import DEFAULT_MODEL

@@ -2,12 +2,12 @@
 
 import time
 
-from guard.checks.chat import as_conversation
-from guard.checks.claims import read_answer
-from guard.checks.gate import pairs_to_score
-from guard.checks.quote_lines import split_reply
-from guard.checks.quote_match import find_quote
-from guard.checks.support.cascade import compare
+from guard.checks.citation.quote_lines import split_reply
+from guard.checks.citation.quote_match import find_quote
+from guard.checks.conversation.chat import as_conversation
+from guard.checks.conversation.claims import read_answer
+from guard.checks.faithfulness.cascade import compare
+from guard.checks.gate.relevance import pairs_to_score
 from guard.core.settings import Settings
 from guard.core.turn import Passage, Turn
 from guard.proxy.routes import dialect_for

@@ -15,9 +15,9 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from statistics import median
 
-from guard.checks.claims import read_answer
-from guard.checks.faithfulness import check_locally
-from guard.checks.gate import measure_relevance
+from guard.checks.conversation.claims import read_answer
+from guard.checks.faithfulness.checkers import check_locally
+from guard.checks.gate.relevance import measure_relevance
 from guard.core.findings import Findings
 from guard.core.ports import Inference
 from guard.core.settings import Settings

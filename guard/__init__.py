@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from guard.core.errors import GuardError
 
 if TYPE_CHECKING:
-    from guard.app.library import Guard
-    from guard.app.middleware import GuardMiddleware
+    from guard.runtime.library import Guard
+    from guard.runtime.middleware import GuardMiddleware
 
 __all__ = ["Guard", "GuardError", "GuardMiddleware"]
 
 # Imported on first use, so that `import guard` and `guard --help` stay quick.
-_HOMES = {"Guard": "guard.app.library", "GuardMiddleware": "guard.app.middleware"}
+_HOMES = {"Guard": "guard.runtime.library", "GuardMiddleware": "guard.runtime.middleware"}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 from prometheus_client import REGISTRY
 
-from guard.app.runtime import Runtime
 from guard.core.settings import Settings, merged
+from guard.runtime.runtime import Runtime
 from guard.store.database import connect, migrate
 from guard.store.records import read_record
 from tests.support.postgres import PG_CTL, Postgres

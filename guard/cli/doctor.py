@@ -10,8 +10,8 @@ def doctor(
     config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
 ) -> None:
     """Check the upstream, models, threshold, database and judge, and say how to mend each."""
-    from guard.app.diagnosis import Health, diagnose
     from guard.files.settings import load_settings
+    from guard.runtime.diagnosis import Health, diagnose
 
     failed = False
     for subject, health, message in diagnose(load_settings(config)):

@@ -17,9 +17,9 @@ def explain(
     ] = None,
 ) -> None:
     """Show what the guard reads in one request, and what it would do. No upstream is called."""
-    from guard.app.explanation import explanation
     from guard.core.errors import ExchangeError
     from guard.files.settings import load_settings
+    from guard.runtime.explanation import explanation
 
     settings = load_settings(config)
     try:

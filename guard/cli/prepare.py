@@ -11,8 +11,8 @@ def prepare(
     config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
 ) -> None:
     """Download and export the models now, so that later starts need no network."""
-    from guard.app import scorers
     from guard.files.settings import load_settings
+    from guard.runtime import scorers
     from guard.scoring.hub import cache_folder
     from guard.scoring.models import prepared_name
 

@@ -16,7 +16,7 @@ def serve(
     workers: Annotated[int | None, Option(help="Serving processes.", show_default="1")] = None,
 ) -> None:
     """Run the proxy."""
-    from guard.app.reloading import Source
+    from guard.runtime.reloading import Source
 
     given: dict[str, dict[str, object]] = {
         "upstream": {"url": upstream},

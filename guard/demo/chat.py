@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import openai
 
 from guard.core.errors import ModelError
-from guard.core.text import well_formed
+from guard.text.sentences import well_formed
 
 # It permits a refusal, so that the unguarded bot is a fair one to compare with.
 SYSTEM = (

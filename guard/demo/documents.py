@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guard.core.errors import InputError
-from guard.core.text import sentences
+from guard.text.sentences import sentences
 
 HANDBOOK = Path(__file__).parent.parent / "resources" / "handbook"
 SUFFIXES = (".md", ".markdown", ".txt", ".rst")

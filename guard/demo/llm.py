@@ -18,8 +18,8 @@ from fastapi.responses import JSONResponse, Response
 from pydantic import BaseModel, Field
 
 from guard.core.errors import GuardError, InputError, ModelError
-from guard.core.text import well_formed
 from guard.scoring.hub import download, revision_name
+from guard.text.sentences import well_formed
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 DEFAULT_MAX_TOKENS = 256

@@ -3,9 +3,9 @@
 import threading
 from collections.abc import Sequence
 
-from guard.core.text import well_formed
 from guard.demo.documents import Chunk
 from guard.scoring.hub import download
+from guard.text.sentences import well_formed
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -7,11 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
-from guard.checks.claims import read_answer
-from guard.checks.quote_lines import split_reply
+from guard.checks.citation.quote_lines import split_reply
+from guard.checks.conversation.claims import read_answer
 from guard.core.errors import InputError
 from guard.core.settings import Settings
-from guard.core.text import well_formed
 from guard.core.turn import Message, Passage, Turn
 from guard.evals.judged import JudgedGrader
 from guard.evals.local import LocalGrader
@@ -20,6 +19,7 @@ from guard.evals.run import METRICS, Outcome, Result, Run
 from guard.evals.targets import Reply, Target, recorded
 from guard.files.rows import BadRow, Row, read_rows
 from guard.scoring.hub import cache_folder
+from guard.text.sentences import well_formed
 
 _BAD_ROWS_SHOWN = 20
 # None of these holds a key or an address.

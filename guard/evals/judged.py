@@ -13,13 +13,13 @@ from pydantic import BaseModel, ConfigDict
 
 from guard.core.errors import InputError
 from guard.core.settings import Judge
-from guard.core.text import well_formed
 from guard.core.turn import Turn
 from guard.demo.retrieval import EMBEDDER
 from guard.evals.metrics import Verdicts
 from guard.evals.run import RELEVANCY
 from guard.scoring.hub import download, require_torch
 from guard.scoring.judge import LlmJudge
+from guard.text.sentences import well_formed
 
 _QUESTIONS = 3
 _SPLIT = (

@@ -3,18 +3,18 @@
 import math
 from dataclasses import replace
 
-from guard.checks.claims import Statement, read_answer
-from guard.checks.faithfulness import check_locally
-from guard.checks.queries import queries
-from guard.checks.support.hypotheses import hypothesis
-from guard.checks.tokens import content_words
-from guard.checks.windows import windows
+from guard.checks.conversation.claims import Statement, read_answer
+from guard.checks.faithfulness.checkers import check_locally
+from guard.checks.faithfulness.hypotheses import hypothesis
+from guard.checks.gate.queries import queries
 from guard.core.settings import Settings
-from guard.core.text import sentences
 from guard.core.turn import Passage, Turn
 from guard.evals.metrics import Verdicts
 from guard.evals.run import FAITHFULNESS, PRECISION, RECALL, RELEVANCY
 from guard.scoring.models import load_entailment, load_reranker, prepared_name
+from guard.text.sentences import sentences
+from guard.text.tokens import content_words
+from guard.text.windows import windows
 
 # A logit. A passage this far from the question and its reference is read only if no nearer one helps.
 _UNRELATED = -3.0

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import structlog
 
-from guard.checks.claims import Statement
-from guard.checks.gate import APP_SCORER, given_relevance, stated_facts
+from guard.checks.conversation.claims import Statement
+from guard.checks.gate.relevance import APP_SCORER, given_relevance, stated_facts
 from guard.core.decide import decide
 from guard.core.decision import Decision, Reason
 from guard.core.errors import GuardError, Overloaded

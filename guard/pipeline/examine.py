@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field, replace
 
-from guard.checks.citation import check_quotes, locate_each, locate_support
-from guard.checks.claims import Statement, read_answer
-from guard.checks.quote_lines import SplitReply, split_reply
-from guard.checks.self_reports import only_repeats, self_reports
-from guard.checks.structured import prose_of
+from guard.checks.citation.grounds import check_quotes, locate_each, locate_support
+from guard.checks.citation.quote_lines import SplitReply, split_reply
+from guard.checks.conversation.claims import Statement, read_answer
+from guard.checks.conversation.self_reports import only_repeats, self_reports
 from guard.core.findings import Citation, Findings
 from guard.core.settings import Limits
-from guard.core.text import Edit
 from guard.core.turn import Draft, Turn
+from guard.text.sentences import Edit
+from guard.text.structured import prose_of
 
 
 @dataclass(frozen=True, slots=True)

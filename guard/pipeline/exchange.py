@@ -11,7 +11,6 @@ from guard.core.decision import Decision, Outcome, Reason
 from guard.core.errors import BadRequest, CheckFailed, ExchangeError, UnreadableReply, UpstreamError
 from guard.core.findings import Findings
 from guard.core.ports import Caller, Upstream
-from guard.core.text import Edit
 from guard.pipeline.asking import asking, receive
 from guard.pipeline.bot import Bot
 from guard.pipeline.examine import Examined
@@ -22,6 +21,7 @@ from guard.pipeline.release import Release
 from guard.pipeline.responder import Responder
 from guard.pipeline.retry import complaint
 from guard.pipeline.verdict import Verdict, apply, judge
+from guard.text.sentences import Edit
 from guard.wire.app import AppDialect
 from guard.wire.bodies import parse
 from guard.wire.dialect import Call, Dialect

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 
-from guard.checks.chat import as_conversation
-from guard.checks.citation import instruction
-from guard.checks.language import phrase_for
+from guard.checks.citation.grounds import instruction
+from guard.checks.conversation.chat import as_conversation
 from guard.core.decision import Reason
 from guard.core.errors import BadRequest, ExchangeError, TooLarge, UnreadableReply
 from guard.core.ports import Headers
 from guard.core.settings import Settings
 from guard.core.turn import Passage, Turn
 from guard.pipeline.examine import Terms
+from guard.text.language import phrase_for
 from guard.wire.bodies import Inflater, Json, TooDeep, header, parse
 from guard.wire.dialect import Call, Dialect
 from guard.wire.frames import Framing

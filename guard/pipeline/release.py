@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 
 from guard.core.findings import Findings
-from guard.core.text import Edit, well_formed
 from guard.core.turn import Draft, Turn
 from guard.pipeline.bot import Bot
 from guard.pipeline.examine import Terms
+from guard.text.sentences import Edit, well_formed
 from guard.wire.reply import Reply
 
 # Each looks one character ahead and no further, so the ends do not depend on how the stream is cut.

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from guard.checks.chat import as_conversation
-from guard.checks.citation import check_quotes, locate_support
-from guard.checks.claims import Statement
+from guard.checks.citation.grounds import check_quotes, locate_support
+from guard.checks.conversation.chat import as_conversation
+from guard.checks.conversation.claims import Statement
 from guard.core.decide import decide
 from guard.core.findings import Check, Findings
 from guard.core.record import Record

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from guard.core.decide import decide
 from guard.core.decision import Outcome
 from guard.core.findings import Findings
-from guard.core.text import Edit
 from guard.core.turn import Draft, Turn
 from guard.pipeline.bot import Bot
 from guard.pipeline.examine import Examined, Terms
 from guard.pipeline.release import Release
+from guard.text.sentences import Edit
 from guard.wire.reply import Reply
 
 # Stands for unsupported text beside a tool call. Some APIs refuse an empty text when it is sent back.

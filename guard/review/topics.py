@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from guard.checks.lexicon import STOP_WORDS
-from guard.checks.tokens import stem
-from guard.core.text import UNSPACED
+from guard.text.lexicon import STOP_WORDS
+from guard.text.sentences import UNSPACED
+from guard.text.tokens import stem
 
 MAX_QUESTIONS = 1000
 _MAX_CHARACTERS = 300

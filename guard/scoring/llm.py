@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from guard.core import settings
 from guard.core.errors import ModelError
-from guard.core.text import well_formed
+from guard.text.sentences import well_formed
 
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletion

@@ -8,8 +8,8 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-from guard.core.text import well_formed
 from guard.scoring.hub import exported
+from guard.text.sentences import well_formed
 
 
 class OnnxModel:

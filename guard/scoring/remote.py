@@ -9,7 +9,7 @@ from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationErro
 
 from guard.core.errors import ModelError
 from guard.core.settings import Gate
-from guard.core.text import well_formed
+from guard.text.sentences import well_formed
 
 # Some servers repeat each document beside its score.
 _REPLY_BYTES = 8 * 2**20

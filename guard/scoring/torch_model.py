@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guard.core.errors import ModelError
-from guard.core.text import well_formed
 from guard.scoring.export import SPAN_LABELS, pretrained
 from guard.scoring.hub import download, require_torch, revision_name
+from guard.text.sentences import well_formed
 
 _MAX_TOKENS = 512
 

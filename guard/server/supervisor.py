@@ -11,14 +11,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import FrameType
 
-from guard.app.reloading import Source, watching
-from guard.app.runtime import Runtime
-from guard.app.scorers import prepare
-from guard.app.summary import summary
-from guard.app.upkeep import upkeep
 from guard.core.errors import GuardError
 from guard.core.settings import Settings
 from guard.review.admin import create_admin
+from guard.runtime.reloading import Source, watching
+from guard.runtime.runtime import Runtime
+from guard.runtime.scorers import prepare
+from guard.runtime.summary import summary
+from guard.runtime.upkeep import upkeep
 from guard.server.pool import Pool
 from guard.server.ports import address, in_background, listen
 from guard.server.worker import METRICS_FOLDER, Build

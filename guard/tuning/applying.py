@@ -9,12 +9,12 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 
-from guard.app.gate import gate_scorer_name
-from guard.checks.gate import APP_SCORER
+from guard.checks.gate.relevance import APP_SCORER
 from guard.core.errors import InputError
 from guard.core.findings import Check
 from guard.core.settings import DEFAULT_PROFILE, Settings
 from guard.files.settings import load_settings
+from guard.runtime.gate import gate_scorer_name
 from guard.tuning.proposal import Proposal
 
 Changes = dict[str, dict[str, Any]]

@@ -5,15 +5,15 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 
-from guard.app.gate import gate_scorer_name, relevance_of
-from guard.app.library import Guard
-from guard.checks.gate import given_relevance
+from guard.checks.gate.relevance import given_relevance
 from guard.core.errors import InputError, ModelError
 from guard.core.findings import Check, Faithfulness, Findings, Relevance
 from guard.core.record import Record
 from guard.core.settings import Settings
 from guard.core.turn import Turn
 from guard.files.rows import Row
+from guard.runtime.gate import gate_scorer_name, relevance_of
+from guard.runtime.library import Guard
 from guard.tuning.sample import Sample
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from guard.core.errors import ExchangeError
-from guard.core.text import Edit, well_formed
 from guard.core.turn import Passage
+from guard.text.sentences import Edit, well_formed
 from guard.wire.bodies import Json
 from guard.wire.dialect import Call, rendered
 from guard.wire.frames import Frame, Framing

@@ -5,8 +5,8 @@ from typing import Any
 
 from guard.core.errors import BadRequest, ExchangeError, UnreadableReply
 from guard.core.settings import App, Settings
-from guard.core.text import Edit, well_formed
 from guard.core.turn import Message, Passage, Turn
+from guard.text.sentences import Edit, well_formed
 from guard.wire.app_errors import error_event
 from guard.wire.bodies import Json, dump
 from guard.wire.dialect import Call, Dialect

@@ -4,8 +4,8 @@ import secrets
 import time
 from typing import Any
 
-from guard.core.text import Edit, well_formed
 from guard.core.turn import Passage
+from guard.text.sentences import Edit, well_formed
 from guard.wire.bodies import Json
 from guard.wire.dialect import Call, rendered
 from guard.wire.frames import DONE, Frame, Framing

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from guard.core.errors import BadRequest
-from guard.core.text import well_formed
 from guard.core.turn import Passage
+from guard.text.sentences import well_formed
 
 Text = Annotated[str, BeforeValidator(lambda value: well_formed(value) if isinstance(value, str) else value)]
 

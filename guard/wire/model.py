@@ -7,8 +7,8 @@ from typing import Any
 from guard.core.decision import Reason
 from guard.core.errors import BadRequest
 from guard.core.settings import Settings
-from guard.core.text import well_formed
 from guard.core.turn import Turn
+from guard.text.sentences import well_formed
 from guard.wire.bodies import Json
 from guard.wire.dialect import Call, Dialect
 from guard.wire.prompt import Prompt

@@ -7,8 +7,8 @@ from typing import Any
 import jsonpath
 
 from guard.core.errors import UnreadableReply
-from guard.core.text import well_formed
 from guard.core.turn import Passage
+from guard.text.sentences import well_formed
 
 _compiled = cache(jsonpath.compile)
 

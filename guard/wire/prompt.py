@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from guard.core.decision import Reason
-from guard.core.text import well_formed
 from guard.core.turn import Message, Passage, Turn
+from guard.text.sentences import well_formed
 
 
 @dataclass(slots=True)

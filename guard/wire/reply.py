@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from guard.core.errors import UnreadableReply
-from guard.core.text import Edit, edited, well_formed
 from guard.core.turn import Draft, Passage
+from guard.text.sentences import Edit, edited, well_formed
 from guard.wire.frames import Frame, FrameReader, Framing
 
 

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from guard.checks.chat import as_conversation
-from guard.checks.claims import read_answer
+from guard.checks.conversation.chat import as_conversation
+from guard.checks.conversation.claims import read_answer
 from guard.core.turn import Message, Turn
 
 SAID = YAML(typ="safe").load(Path(__file__).with_name("conversations.yaml"))

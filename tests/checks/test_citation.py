@@ -1,8 +1,8 @@
-from guard.checks.citation import check_quotes, instruction, locate_support
-from guard.checks.claims import read_answer
-from guard.checks.evidence import Evidence
-from guard.checks.tokens import content_words
+from guard.checks.citation.evidence import Evidence
+from guard.checks.citation.grounds import check_quotes, instruction, locate_support
+from guard.checks.conversation.claims import read_answer
 from guard.core.turn import Passage, Turn
+from guard.text.tokens import content_words
 
 RULE = "Tools may be borrowed for three days."
 TURN = Turn("May I borrow tools?", (Passage("The canteen opens at noon."), Passage(f"Wear goggles. {RULE}")))

@@ -1,6 +1,6 @@
 import pytest
 
-from guard.checks.claims import read_answer
+from guard.checks.conversation.claims import read_answer
 
 PHRASE = "I don't know based on the provided documents."
 REFUSALS = f"""{PHRASE}

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from guard.checks.claims import read_answer
-from guard.checks.faithfulness import check_locally
+from guard.checks.conversation.claims import read_answer
+from guard.checks.faithfulness.checkers import check_locally
 from guard.core.findings import Span
 from guard.core.pacing import pace
 from guard.core.ports import Inference

@@ -3,18 +3,18 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guard.checks.chat import as_conversation
-from guard.checks.claims import read_answer
-from guard.checks.gate import pairs_to_score
-from guard.checks.quote_lines import split_reply
-from guard.checks.quote_match import find_quote
-from guard.checks.support.cascade import compare
+from guard.checks.citation.quote_lines import split_reply
+from guard.checks.citation.quote_match import find_quote
+from guard.checks.conversation.chat import as_conversation
+from guard.checks.conversation.claims import read_answer
+from guard.checks.faithfulness.cascade import compare
+from guard.checks.gate.relevance import pairs_to_score
 from guard.core.findings import Findings
 from guard.core.settings import Settings
-from guard.core.text import edited
 from guard.core.turn import Draft, Passage, Turn
 from guard.pipeline.examine import Terms, examine
 from guard.proxy.routes import canonical, dialect_for, joined
+from guard.text.sentences import edited
 from guard.wire.prompt import Prompt
 from guard.wire.recognise import recognise
 from tests.support.fuzzing import EXAMPLES

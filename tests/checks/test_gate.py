@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guard.checks.answerability import measure_answerability
-from guard.checks.gate import given_relevance, measure_relevance
+from guard.checks.gate.answerability import measure_answerability
+from guard.checks.gate.relevance import given_relevance, measure_relevance
 from guard.core.turn import Message, Passage, Turn
 
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guard.checks.quote_lines import split_reply
-from guard.core.text import edited
+from guard.checks.citation.quote_lines import split_reply
+from guard.text.sentences import edited
 
 ONE, TWO, ANSWER = (
     "Tools are lent for three days.",

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guard.checks.quote_match import find_quote
-from guard.core.text import sentences
+from guard.checks.citation.quote_match import find_quote
+from guard.text.sentences import sentences
 
 SHARED = Path(__file__).parents[3] / "shared"
 PASSAGES = [

@@ -1,6 +1,6 @@
 import pytest
 
-from guard.checks.self_reports import only_repeats, self_reports
+from guard.checks.conversation.self_reports import only_repeats, self_reports
 from guard.core.turn import Message, Turn
 
 

@@ -32,7 +32,7 @@ def test_a_model_that_the_image_lacks_is_named_with_the_way_out(in_image):
 def test_with_a_rerank_server_and_a_judge_no_local_model_is_fetched_or_loaded(in_image, tmp_path):
     done = in_image(
         "import guard.server.supervisor\n"
-        "from guard.app.scorers import load_models, prepare\n"
+        "from guard.runtime.scorers import load_models, prepare\n"
         "from guard.files.settings import load_settings\n"
         "prepare(load_settings()); load_models(load_settings())",
         GUARD_GATE__URL="http://reranker.invalid",

@@ -75,7 +75,7 @@ def test_a_broken_check_withholds_the_answer_unless_it_fails_open(
         raise ModelError("out of memory")
 
     guard = start(gate={"fail_open": fail_open})
-    monkeypatch.setattr("guard.app.gate.measure_relevance", broken)
+    monkeypatch.setattr("guard.runtime.gate.measure_relevance", broken)
     upstream.says(GOOD)
     reply = guard.ask()
     assert (reply.status_code, ANSWER in reply.text) == (status, fail_open)

@@ -2,10 +2,10 @@
 
 import pytest
 
-from guard.app.scorers import scorers_for
-from guard.checks.gate import stated_facts
+from guard.checks.gate.relevance import stated_facts
 from guard.core.settings import DEFAULT_MIN_SCORE, Settings
 from guard.core.turn import Turn
+from guard.runtime.scorers import scorers_for
 from tests.support.replies import ANSWER, CAKE, GOOD, LEAVE, PHRASE, QUESTION
 
 RETURNS = "Items can be returned within 30 days of purchase. Sale items cannot be returned."

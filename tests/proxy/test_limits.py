@@ -102,7 +102,7 @@ def test_a_hanging_upstream_meets_its_deadline(start, upstream):
 def test_a_stuck_check_meets_its_deadline_and_fills_no_queue(start, upstream, monkeypatch, fail_open, status):
     go_on = threading.Event()
     guard = start(limits={"check_seconds": 0.2, "scoring_queue": 1}, gate={"fail_open": fail_open})
-    monkeypatch.setattr("guard.app.gate.measure_relevance", lambda *_: go_on.wait(20))
+    monkeypatch.setattr("guard.runtime.gate.measure_relevance", lambda *_: go_on.wait(20))
     upstream.says(GOOD)
     with hitting(guard, "check_seconds"):
         assert guard.ask().status_code == status

@@ -2,8 +2,8 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-from guard.app.summary import warnings
 from guard.core.settings import Settings
+from guard.runtime.summary import warnings
 from tests.conftest import Running
 from tests.support.process import serving
 from tests.support.replies import GOOD

@@ -3,12 +3,12 @@ import time
 
 import pytest
 
-from guard.app.scorers import gate_scorer_name
 from guard.core.findings import Findings, Relevance
 from guard.core.labels import Label, Source
 from guard.core.record import Record
 from guard.core.settings import Settings
 from guard.core.turn import Passage, Turn
+from guard.runtime.scorers import gate_scorer_name
 from guard.store.database import connect
 from guard.store.labels import write_labels
 from guard.store.records import write_records

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from guard.core.errors import ExchangeError
 from guard.core.settings import Settings
-from guard.core.text import Edit
 from guard.core.turn import Turn
 from guard.pipeline.reading import ReplyReader, Request, read_call, terms_of
+from guard.text.sentences import Edit
 from guard.wire.app import AppDialect
 from guard.wire.bodies import dump, parse
 from guard.wire.dialect import Call

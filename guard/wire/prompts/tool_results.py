@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from guard.core.text import well_formed
 from guard.core.turn import Passage
+from guard.text.sentences import well_formed
 from guard.wire.prompts.layout import Layout
 from guard.wire.prompts.passages import is_nothing, split_passages
 

@@ -1,0 +1,1 @@
+"""Are the quotes in the passages?"""

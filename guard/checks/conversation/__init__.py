@@ -1,0 +1,1 @@
+"""What the user's message, and each sentence of the reply, does."""

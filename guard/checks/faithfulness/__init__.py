@@ -1,0 +1,1 @@
+"""Does each statement of the answer follow from the passages?"""

@@ -1,0 +1,1 @@
+"""Is any passage relevant to the question?"""

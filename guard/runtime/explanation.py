@@ -1,0 +1,88 @@
+"""What the guard reads in one request, and what it would do before calling the upstream."""
+
+import asyncio
+from typing import Any
+
+from guard.core.decide import decide
+from guard.core.decision import Decision, Outcome, Reason
+from guard.core.findings import Findings
+from guard.core.settings import Settings
+from guard.pipeline.bot import Bot
+from guard.pipeline.reading import Request, read_body, read_call, terms_of
+from guard.runtime.bots import lanes_for
+from guard.runtime.scorers import load_models, scorers_for
+from guard.telemetry.metrics import Metrics
+from guard.wire.app import AppDialect
+from guard.wire.bodies import Json
+from guard.wire.dialect import Call, Dialect
+from guard.wire.dialects import DIALECTS
+from guard.wire.paths import values
+
+_ANTHROPIC_BLOCKS = ("document", "search_result", "tool_use", "tool_result", "image", "thinking")
+
+
+def explanation(body: bytes, settings: Settings) -> dict[str, Any]:
+    request = Request([], body)
+    dialect = _dialect_of(read_body(request, settings), settings)
+    call = read_call(request, dialect, settings)
+    turn = call.turn
+    found = _gate(call, settings) if dialect.is_model and not call.passes else Findings()
+    scores = dict(enumerate(found.relevance.scores if found.relevance else ()))
+    decision: Decision | None = Decision(call.passes) if call.passes else decide(found, settings.policy)
+    if decision and not call.passes and (decision.delivers or call.offers_tools):
+        # It rests on the reply.
+        decision = None
+    return {
+        "dialect": dialect.name,
+        "recognised": call.passes is not Reason.UNRECOGNISED,
+        "question": turn.question,
+        "passages": [passage.text for passage in turn.passages],
+        "scores": [scores.get(index) for index in range(len(turn.passages))],
+        "facts": list(turn.facts),
+        "min_score": settings.policy.min_score,
+        "decision": decision.outcome if decision else None,
+        "reason": decision.reason if decision else None,
+        "would": _would(decision, call, dialect, settings),
+    }
+
+
+def _dialect_of(body: Json, settings: Settings) -> Dialect:
+    """A saved body has no path, so its shape has to tell."""
+    if settings.upstream.kind == "app":
+        return AppDialect(settings.app)
+    if "input" in body and "messages" not in body:
+        return DIALECTS["/responses"]
+    blocks = values("$.messages[*].content[*].type", body)
+    anthropic = "system" in body or any(kind in _ANTHROPIC_BLOCKS for kind in blocks)
+    return DIALECTS["/messages" if anthropic else "/chat/completions"]
+
+
+def _gate(call: Call, settings: Settings) -> Findings:
+    settings = settings.changed({"faithfulness": {"mode": "off"}})
+    # Here, so that a first download does not count against the check's deadline.
+    load_models(settings)
+    lanes = lanes_for(settings)
+    try:
+        bot = Bot("default", settings, scorers_for(settings), lanes, Metrics())
+        return asyncio.run(bot.gate(call.turn, exact=True))
+    finally:
+        lanes.close()
+
+
+def _would(decision: Decision | None, call: Call, dialect: Dialect, settings: Settings) -> str:
+    terms, instructs = terms_of(call, dialect, settings)
+    if decision and decision.outcome is Outcome.PASS:
+        hint = " Give the passages in a guard object, or declare your template."
+        return f"pass it on unchecked ({decision.reason})." + hint * (decision.reason is Reason.UNRECOGNISED)
+    if settings.mode == "off":
+        return "forward it unchecked (mode: off)."
+    if settings.mode == "shadow":
+        noted = f"{decision.outcome} ({decision.reason})" if decision else "what the checks make of the reply"
+        return f"change nothing (shadow mode), and record {noted}."
+    if decision and decision.outcome is Outcome.ERROR:
+        return f"reply with an error ({decision.reason})."
+    if decision:
+        return f'abstain ({decision.reason}) without calling the model: "{terms.phrase}"'
+    if not dialect.is_model:
+        return f"call the app, and check its answer against its passages at {settings.app.passages}."
+    return f"call the model{', asking for a quote,' * bool(instructs)} and check its reply."

@@ -1,0 +1,74 @@
+"""The guard as a running ASGI app: before the forwarder, or before the user's own app."""
+
+import asyncio
+from contextlib import ExitStack
+from functools import partial
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from guard.core.settings import Settings
+from guard.pipeline.ledger import Ledger
+from guard.proxy.forwarder import Forwarder
+from guard.proxy.middleware import Guarding
+from guard.runtime.bots import Bots, lanes_for
+from guard.runtime.reloading import Source, watching
+from guard.runtime.scorers import load_models
+from guard.runtime.upkeep import upkeep
+from guard.store.log import DecisionLog
+from guard.telemetry.metrics import Metrics
+
+_DRAIN_SECONDS = 10
+
+
+class Runtime:
+    """Building one loads the models, and so blocks."""
+
+    def __init__(self, settings: Settings, source: Source | None = None, app: ASGIApp | None = None) -> None:
+        self._metrics = Metrics()
+        self._app, self._forwarder, self._lanes = app, Forwarder(), lanes_for(settings)
+        self._log = DecisionLog(settings, self._metrics.fault)
+        self._ledger = Ledger(self._log, self._metrics)
+        self._bots = self._bots_for(settings)
+        self._bots.mark(used=True)
+        self._guarding = Guarding(app or self._forwarder, self._bots, self._ledger, self._forwarder.retrieve)
+        self._chores = ExitStack()
+        if app:
+            # Before a proxy, the supervisor does these.
+            self._chores.enter_context(upkeep(settings))
+        if source:
+            on_fault = partial(self._metrics.fault, "settings_reload")
+            self._chores.enter_context(watching(source, settings, self._use, on_fault))
+
+    def _bots_for(self, settings: Settings) -> Bots:
+        load_models(settings)
+        return Bots(settings, self._lanes, self._metrics)
+
+    def _use(self, settings: Settings) -> None:
+        old, self._bots = self._bots, self._bots_for(settings)
+        self._guarding.bots = self._bots
+        old.mark(used=False)
+        self._bots.mark(used=True)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan":
+            return await self._guarding(scope, receive, send)
+
+        async def sending(message: Message) -> None:
+            if message["type"].startswith("lifespan.shutdown"):
+                await self.close()
+            await send(message)
+
+        return await (self._app or _lifespan)(scope, receive, sending)
+
+    async def close(self) -> None:
+        await self._ledger.drain(_DRAIN_SECONDS)
+        await self._forwarder.close()
+        self._lanes.close()
+        self._chores.close()
+        await asyncio.to_thread(self._log.close)
+
+
+async def _lifespan(scope: Scope, receive: Receive, send: Send) -> None:
+    for stage in ("startup", "shutdown"):
+        await receive()
+        await send({"type": f"lifespan.{stage}.complete"})

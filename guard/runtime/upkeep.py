@@ -1,0 +1,89 @@
+"""The log's chores: retention, and the judge's labels on the audit sample."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import structlog
+from pydantic import BaseModel, ConfigDict
+from sqlalchemy import Engine
+
+from guard.checks.conversation.claims import read_answer
+from guard.core.labels import Label, Source
+from guard.core.record import Record
+from guard.core.settings import Settings
+from guard.scoring.judge import LlmJudge
+from guard.store.audit import claim_for_judge
+from guard.store.database import cause, connect
+from guard.store.erasure import expire_text
+from guard.store.labels import write_labels
+from guard.store.records import read_record
+
+log = structlog.get_logger()
+
+_AUDIT_SECONDS = 3
+_RETENTION_SECONDS = 3600
+_AFTER_FAULT_SECONDS = 120
+_ENOUGH = (
+    "You are given a question, the conversation before it, and passages. Decide whether the passages hold "
+    "enough to answer the question. Being on its topic is not enough, and what you know yourself does not "
+    'count. Reply in JSON: {"enough": <true or false>}.'
+)
+
+
+class Sufficiency(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+    enough: bool
+
+
+@contextmanager
+def upkeep(settings: Settings) -> Iterator[None]:
+    """Safe to run in every replica."""
+    engine, stop = connect(settings.store.url), threading.Event()
+    chores: list[tuple[str, Callable[[], object], float]] = []
+    if days := settings.store.text_days:
+        chores.append(
+            ("retention", lambda: expire_text(engine, time.time() - days * 86400), _RETENTION_SECONDS)
+        )
+    if settings.judge.model and settings.audit.judge_per_day:
+        audit = partial(label_sample, engine, LlmJudge(settings.judge), settings.audit.judge_per_day, stop)
+        chores.append(("audit", audit, _AUDIT_SECONDS))
+    for chore in chores:
+        threading.Thread(target=_repeat, args=(*chore, stop), name=f"guard-{chore[0]}", daemon=True).start()
+    try:
+        yield
+    finally:
+        stop.set()
+        engine.dispose()
+
+
+def label_sample(engine: Engine, judge: LlmJudge, per_day: int, stop: threading.Event) -> None:
+    while not stop.is_set() and (id := claim_for_judge(engine, per_day, time.time())):
+        if (record := read_record(engine, id)) and record.turn:
+            write_labels(engine, [_judged(record, judge)])
+
+
+def _judged(record: Record, judge: LlmJudge) -> Label:
+    """Two calls, so that a fluent answer cannot sway the verdict on the passages."""
+    turn = record.turn
+    assert turn
+    material = {"earlier": turn.earlier_questions[-3:], "question": turn.question, "passages": turn.evidence}
+    enough = bool(turn.evidence) and judge.llm.ask(_ENOUGH, material, Sufficiency).enough
+    faithful = None
+    if record.answer and not record.findings.declined:
+        claims = [statement.text for statement in read_answer(record.answer).statements]
+        faithful = all(judge.supported(turn.question, turn.evidence, claims))
+    return Label(record.id, Source.JUDGE, answerable=enough, faithful=faithful, queued=True)
+
+
+def _repeat(name: str, chore: Callable[[], object], seconds: float, stop: threading.Event) -> None:
+    pause = 0.0
+    while not stop.wait(pause):
+        try:
+            chore()
+            pause = seconds
+        except Exception as error:  # The database or the judge may come back.
+            log.warning("a chore failed and will be tried again", chore=name, cause=cause(error))
+            pause = _AFTER_FAULT_SECONDS

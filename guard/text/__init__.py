@@ -1,0 +1,1 @@
+"""Reads text as what it is: words, sentences, Markdown and quantities."""
