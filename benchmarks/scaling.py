@@ -15,21 +15,26 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from statistics import median
 
+from guard.checks import case as checked
 from guard.checks.conversation.claims import read_answer
 from guard.checks.faithfulness.checkers import check_locally
 from guard.checks.gate.relevance import measure_relevance
-from guard.core.findings import Findings
 from guard.core.ports import Inference
 from guard.core.settings import Settings
-from guard.core.turn import Draft, Passage, Turn
-from guard.pipeline.examine import Terms, examine
+from guard.core.turn import Draft, Passage, Terms, Turn
+from guard.pipeline.assess import Assessor
+from guard.pipeline.lanes import Lanes
 from guard.pipeline.reading import ReplyReader, Request, read_call
 from guard.pipeline.release import Release
+from guard.runtime.scorers import scorers_for
+from guard.telemetry.metrics import Metrics
 from guard.wire.chat import Chat
 from guard.wire.dialect import Call
 
 SETTINGS, CHAT = Settings(), Chat()
 TERMS = Terms(SETTINGS.abstain.phrase, asked=True)
+UNGATED = Settings(gate={"enabled": False})
+CITING = Assessor("default", UNGATED, scorers_for(UNGATED), Lanes(1, 100), Metrics())
 # Sentences have 16 words, and passages 20 sentences.
 PASSAGES, ANSWER_SENTENCES, QUOTE_SENTENCES = 5, 5, 2
 GROWN = {"passages": (10, 1, 1), "answer": (1, 10, 1), "quote": (1, 1, 10), "all": (10, 10, 10)}
@@ -83,14 +88,8 @@ class Models:
         return Inference(0.3, 0.1)
 
 
-class CitingBot:
-    """All of a bot that sentence release uses, with the default checks."""
-
-    async def enforce(self, draft, turn, terms, found):
-        return examine(draft, turn, terms, found)
-
-    def would_deliver(self, found):
-        return bool(found.citation and found.citation.found)
+def cited(reply: str, turn: Turn, terms: Terms = TERMS):
+    return asyncio.run(CITING.assess(checked.Case(turn, terms, Draft(reply)))).findings.citation
 
 
 def events(text: str) -> list[bytes]:
@@ -121,7 +120,7 @@ def gate(case, models):
 
 
 def quote(case, models):
-    assert examine(Draft(case.reply), case.turn, TERMS, Findings()).findings.citation.found
+    assert cited(case.reply, case.turn, TERMS).found
 
 
 def false_quote(case, models):
@@ -129,17 +128,17 @@ def false_quote(case, models):
     words = case.quote.split()
     words[len(words) // 2] = "never"
     reply = replace(case, quote=" ".join(words)).reply
-    assert not examine(Draft(reply), case.turn, TERMS, Findings()).findings.citation.found
+    assert not cited(reply, case.turn, TERMS).found
 
 
 def located(case, models):
     terms = replace(TERMS, asked=False)
-    assert examine(Draft(case.answer), case.turn, terms, Findings()).findings.citation.located
+    assert cited(case.answer, case.turn, terms).located
 
 
 def release(case, models):
     async def run():
-        reader, releasing = stream(case), Release(CitingBot(), case.turn, TERMS, Findings())
+        reader, releasing = stream(case), Release(CITING, checked.Case(case.turn, TERMS))
         for event in events(case.reply):
             reader.feed(event)
             await releasing.advance(reader.reply)

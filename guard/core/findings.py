@@ -5,6 +5,8 @@ from enum import StrEnum
 
 
 class Check(StrEnum):
+    """In the order in which they give a reason."""
+
     GATE = "gate"
     CITATION = "citation"
     FAITHFULNESS = "faithfulness"

@@ -8,7 +8,7 @@ from typing import Any
 from guard.core.decide import Policy
 from guard.core.decision import Decision
 from guard.core.findings import Findings, Span
-from guard.core.turn import Turn
+from guard.core.turn import Terms, Turn
 
 
 def new_id() -> str:
@@ -27,10 +27,17 @@ class Record:
     # The end user, as the app names them.
     user: str | None = None
     turn: Turn | None = None
+    terms: Terms | None = None
     model: str | None = None
     # The model's reply as it came, and the same without its quote lines.
     draft: str | None = None
     answer: str | None = None
+    # Every quote that the model gave. None where none was asked for or given.
+    quotes: tuple[str, ...] | None = None
+    # The API marked the draft as a refusal.
+    refused: bool = False
+    # The part of the answer that the user got, where that was neither all of it nor none.
+    delivered: str | None = None
     findings: Findings = field(default_factory=Findings)
     decision: Decision = field(default_factory=Decision)
     corpus_version: str | None = None

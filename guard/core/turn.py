@@ -53,6 +53,20 @@ class Turn:
 
 
 @dataclass(frozen=True, slots=True)
+class Terms:
+    """What was in force for one request: what the model was told, and what is to become of its quotes."""
+
+    phrase: str
+    # Someone asked for a quote, so a reply without one has failed.
+    asked: bool = False
+    keep: bool = False
+    # The app looks for its quote in the passage, character for character.
+    rewrite: bool = False
+    # The history comes from the app, and not from the end user.
+    trusts_history: bool = True
+
+
+@dataclass(frozen=True, slots=True)
 class Draft:
     """One reply of the model, before it is checked."""
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from guard.core.errors import UpstreamTimeout
 from guard.core.ports import Upstream, UpstreamReply
-from guard.pipeline.bot import Bot
+from guard.pipeline.assess import Assessor
 from guard.pipeline.reading import ReplyReader
 from guard.pipeline.release import Release
 from guard.pipeline.responder import Responder
@@ -18,11 +18,11 @@ from guard.wire.dialect import Call
 
 @asynccontextmanager
 async def asking(
-    bot: Bot, upstream: Upstream, call: Call, out: Responder, *, read: bool = True
+    assessor: Assessor, upstream: Upstream, call: Call, out: Responder, *, read: bool = True
 ) -> AsyncIterator[UpstreamReply]:
     """The block runs under the upstream's deadline, and its time is not the guard's."""
-    body = await bot.lanes.read(call.turn.size, partial(dump, call.body)) if call.changed else None
-    limit, started = bot.settings.limits.upstream_seconds, time.perf_counter()
+    body = await assessor.lanes.read(call.turn.size, partial(dump, call.body)) if call.changed else None
+    limit, started = assessor.settings.limits.upstream_seconds, time.perf_counter()
     try:
         async with asyncio.timeout(limit), upstream.call(body, read=read) as response:
             yield response
@@ -33,10 +33,10 @@ async def asking(
 
 
 async def receive(
-    bot: Bot, response: UpstreamReply, reader: ReplyReader, release: Release | None, out: Responder
+    assessor: Assessor, response: UpstreamReply, reader: ReplyReader, release: Release | None, out: Responder
 ) -> None:
     async for chunk in response.body:
-        await bot.lanes.read(len(chunk) // 8, partial(reader.feed, chunk))
+        await assessor.lanes.read(len(chunk) // 8, partial(reader.feed, chunk))
         if release and (checked := await release.advance(reader.reply)):
             await out.write(checked)
-    await bot.lanes.read(reader.size // 32, reader.reply.close)
+    await assessor.lanes.read(reader.size // 32, reader.reply.close)

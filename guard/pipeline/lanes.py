@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from guard.core.errors import Overloaded
+from guard.core.findings import Check
 from guard.core.pacing import pace
 
 T = TypeVar("T")
@@ -38,8 +39,8 @@ class Lane:
     def is_crowded(self) -> bool:
         return self.load >= self._capacity * 0.75
 
-    async def run(self, work: Callable[[], T], seconds: float | None) -> T:
-        """Raises Overloaded at once when the lane is full, and TimeoutError at the deadline."""
+    async def run(self, work: Callable[[], T]) -> T:
+        """Raises Overloaded at once when the lane is full. Cancelled work stops at its next checkpoint."""
         if self.load >= self._capacity:
             raise Overloaded("The guard has too many checks waiting. Try again.", limit="scoring_queue")
         abandoned = threading.Event()
@@ -60,8 +61,7 @@ class Lane:
         self._jobs.add(job)
         job.add_done_callback(self._jobs.discard)
         try:
-            async with asyncio.timeout(seconds):
-                return await asyncio.wrap_future(job)
+            return await asyncio.wrap_future(job)
         finally:
             abandoned.set()
 
@@ -72,18 +72,25 @@ class Lane:
 class Lanes:
     def __init__(self, threads: int, capacity: int) -> None:
         self.text = Lane("text", 2, capacity)
-        self.gate = Lane("gate", threads, capacity)
-        self.faithfulness = Lane("faithfulness", threads, capacity)
-        live = (self.gate, self.faithfulness)
+        self.reading = Lane("reading", threads, capacity)
+        self._live = {check: Lane(check, threads, capacity) for check in Check}
+        live = (self.reading, *self._live.values())
         self.bulk = Lane("bulk", 1, max(capacity // 32, 1), yields_to=live)
         self.background = Lane("background", 1, max(capacity // 4, 1), yields_to=live)
         # These threads only wait for another server.
         self.remote = Lane("remote", 32, capacity)
 
-    async def read(self, size: int, work: Callable[[], T], seconds: float | None = None) -> T:
+    def reader(self, size: int) -> Lane:
+        """For reading a message or a draft, which every request waits for."""
+        return self.reading if size < BULK_CHARS else self.text
+
+    def scorer(self, check: Check, size: int, live: bool) -> Lane:
+        return self.background if not live else self.bulk if size > BULK_CHARS else self._live[check]
+
+    async def read(self, size: int, work: Callable[[], T]) -> T:
         """Work on text that needs no model."""
-        return work() if size < INLINE_CHARS else await self.text.run(work, seconds)
+        return work() if size < INLINE_CHARS else await self.text.run(work)
 
     def close(self) -> None:
-        for lane in (self.text, self.gate, self.faithfulness, self.bulk, self.background, self.remote):
+        for lane in (self.text, self.reading, *self._live.values(), self.bulk, self.background, self.remote):
             lane.close()

@@ -1,20 +1,37 @@
 """Counts each request once, finishes its checks after the reply has left, and logs it."""
 
 import asyncio
+import random
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from guard.core.decision import Outcome, Reason
+from guard.checks.case import Case
+from guard.core.decision import Decision, Outcome, Reason
 from guard.core.errors import Overloaded
 from guard.core.findings import Check
 from guard.core.ports import Log
 from guard.core.record import Record
-from guard.pipeline.bot import Bot
-from guard.pipeline.examine import Examined
+from guard.pipeline.assess import Assessor, Depth, enter
 from guard.pipeline.passing import hint_once
 from guard.telemetry.metrics import Metrics
+
+
+def new_record(assessor: Assessor, dialect: str) -> Record:
+    """The audit's draw is made before anything is known of the request."""
+    settings = assessor.settings
+    return Record(
+        assessor.policy,
+        settings.mode,
+        dialect,
+        profile=assessor.name,
+        # Until something else is decided, the only way out is the caller's leaving.
+        decision=Decision(Reason.CLIENT_LEFT),
+        corpus_version=settings.corpus_version,
+        audited=random.random() < settings.audit.rate,
+        audit_chance=settings.audit.rate,
+    )
 
 
 class Ledger:
@@ -27,16 +44,16 @@ class Ledger:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    def close(self, bot: Bot, record: Record, delivered: Sequence[Examined] = ()) -> None:
+    def close(self, assessor: Assessor, record: Record, delivered: Sequence[Case] = ()) -> None:
         """`delivered` holds the drafts that reached the user."""
-        if record.decision.outcome not in (Outcome.ANSWER, Outcome.ABSTAIN):
+        if record.decision.outcome not in (Outcome.ANSWER, Outcome.ABSTAIN) and record.delivered is None:
             record.audited, record.audit_chance = False, 0
         if record.decision.reason is Reason.UNRECOGNISED:
-            hint_once(bot.name)
+            hint_once(assessor.name)
         relevance = record.findings.relevance
-        unverified = delivered if bot.settings.faithfulness.mode == "monitor" else ()
+        unverified = delivered if assessor.policy.monitored else ()
         if unverified or (relevance and not relevance.exact):
-            self.later(self._finish(bot, record, unverified))
+            self.later(self._finish(assessor, record, unverified))
         else:
             self._write(record)
 
@@ -51,16 +68,21 @@ class Ledger:
             for task in self._tasks:
                 task.cancel()
 
-    async def _finish(self, bot: Bot, record: Record, unverified: Sequence[Examined]) -> None:
-        assert record.turn
+    async def _finish(self, assessor: Assessor, record: Record, unverified: Sequence[Case]) -> None:
+        assert record.turn and record.terms
         try:
             with suppress(Overloaded):
                 # Under load the rest are shed first, which leaves room for the audit's.
-                if record.audited or not bot.lanes.background.is_crowded:
-                    await self._verify(bot, record, unverified)
+                if record.audited or not assessor.lanes.background.is_crowded:
+                    await self._verify(assessor, record, unverified)
                 relevance = record.findings.relevance
-                if relevance and not relevance.exact and (record.audited or not bot.lanes.background.load):
-                    exact = (await bot.gate(record.turn, exact=True, live=False)).relevance
+                if (
+                    relevance
+                    and not relevance.exact
+                    and (record.audited or not assessor.lanes.background.load)
+                ):
+                    again = Case(record.turn, record.terms, done=frozenset({"message"}))
+                    exact = (await assessor.assess(again, Depth.MONITORED, live=False)).findings.relevance
                     record.findings = replace(record.findings, relevance=exact or relevance)
         finally:
             found = record.findings
@@ -70,12 +92,16 @@ class Ledger:
             self._write(record)
 
     @staticmethod
-    async def _verify(bot: Bot, record: Record, unverified: Sequence[Examined]) -> None:
-        assert record.turn
-        checked = [await bot.verify(examined, record.turn, live=False) for examined in unverified]
-        if checked:
-            worst = max(checked, key=lambda e: e.findings.faithfulness.risk if e.findings.faithfulness else 0)
-            record.draft, record.answer, record.findings = worst.draft, worst.answer, worst.findings
+    async def _verify(assessor: Assessor, record: Record, unverified: Sequence[Case]) -> None:
+        checked = [await assessor.assess(case, Depth.MONITORED, live=False) for case in unverified]
+        if not checked:
+            return
+        worst = max(checked, key=lambda c: c.findings.faithfulness.risk if c.findings.faithfulness else 0)
+        if record.delivered is None:
+            enter(worst, record)
+        else:
+            # The rest of the findings tell why the whole was withheld.
+            record.findings = replace(record.findings, faithfulness=worst.findings.faithfulness)
 
     def _write(self, record: Record) -> None:
         if result := record.findings.faithfulness:

@@ -3,11 +3,12 @@
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
-from guard.core.findings import Findings
-from guard.core.turn import Draft, Turn
-from guard.pipeline.bot import Bot
-from guard.pipeline.examine import Terms
+from guard.checks.case import Case
+from guard.checks.citation.check import quote_edits
+from guard.core.turn import Draft
+from guard.pipeline.assess import Assessor
 from guard.text.sentences import Edit, well_formed
 from guard.wire.reply import Reply
 
@@ -19,15 +20,17 @@ _GROWTH = 0.1
 
 
 class Release:
-    def __init__(self, bot: Bot, turn: Turn, terms: Terms, found: Findings) -> None:
+    def __init__(self, assessor: Assessor, case: Case) -> None:
         # The text up to here has passed, and cannot be taken back.
         self.end = 0
-        self._bot, self._turn, self._terms, self._found = bot, turn, terms, found
+        # The case of the text that has left.
+        self.let_out: Case | None = None
+        self._assessor, self._case, self._passed = assessor, case, case
         self._edits: list[Edit] = []
         self._scanned = self._tried = 0
 
     async def advance(self, reply: Reply) -> bytes:
-        """What may leave now. Text that fails only waits: the whole answer gets the verdict."""
+        """What may leave now. Text that fails only waits: the whole answer gets the decision."""
         if set(reply.choices) != {0}:
             return b""
         text = reply.choices[0].text
@@ -37,7 +40,9 @@ class Release:
                 self._tried = end
                 await self._try(well_formed(text[:end]))
         self._scanned = max(self._scanned, len(text) - _LONGEST_END)
-        return reply.release(self.end, self._edits)
+        if data := reply.release(self.end, self._edits):
+            self.let_out = self._passed
+        return data
 
     def then(self, edits: Sequence[Edit]) -> list[Edit]:
         """The edits made so far, and those of `edits` that touch the rest."""
@@ -50,10 +55,11 @@ class Release:
     async def _try(self, text: str) -> None:
         if _inside_quotation(text):
             return
-        examined = await self._bot.enforce(Draft(text), self._turn, self._terms, self._found)
-        in_quote_line = any(edit.end == len(text) for edit in examined.edits)
-        if examined.statements and not in_quote_line and self._bot.would_deliver(examined.findings):
-            self._edits, self.end = self.then(examined.edits), len(text)
+        case = await self._assessor.assess(replace(self._case, draft=Draft(text)))
+        edits = quote_edits(case)
+        in_quote_line = any(edit.end == len(text) for edit in edits)
+        if case.statements and not in_quote_line and self._assessor.delivers(case):
+            self._edits, self.end, self._passed = self.then(edits), len(text), case
 
 
 def _inside_quotation(text: str) -> bool:

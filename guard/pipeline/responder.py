@@ -61,7 +61,8 @@ class Responder:
     async def finish(self, framing: Framing, data: bytes) -> None:
         async with self._turn:
             self.count()
-            self._metrics.added(time.perf_counter() - self._began - self.upstream_seconds)
+            if self._record.mode == "enforce":
+                self._metrics.added(time.perf_counter() - self._began - self.upstream_seconds)
             if not self.started:
                 self.framing = framing
                 length = [(b"content-length", b"%d" % len(data))] if framing is Framing.JSON else []

@@ -3,6 +3,7 @@
 import structlog
 
 from guard.core.findings import Relevance
+from guard.telemetry.metrics import Metrics
 
 log = structlog.get_logger()
 
@@ -11,13 +12,15 @@ _CONVINCING = 5
 
 
 class GateWatch:
-    def __init__(self, profile: str, min_score: float) -> None:
-        self._profile, self._min_score = profile, min_score
+    def __init__(self, profile: str, min_score: float, metrics: Metrics) -> None:
+        self._profile, self._min_score, self._metrics = profile, min_score, metrics
         self._watching = not 0 < min_score <= 1
         self._seen: set[float] = set()
         self._noted = False
 
     def see(self, relevance: Relevance) -> None:
+        if relevance.note:
+            self._metrics.fault("gate_language")
         if relevance.note and not self._noted:
             self._noted = True
             log.warning(relevance.note, profile=self._profile)

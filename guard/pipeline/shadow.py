@@ -1,144 +1,87 @@
-"""The modes that change nothing: `shadow` judges the exchange once it is over, and `off` only counts it."""
+"""Delivery that changes nothing. `off` only counts; `shadow` then plays the exchange again, to nobody."""
 
 import asyncio
-from contextlib import suppress
-from functools import partial
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 
-import structlog
-
-from guard.core.decide import decide
 from guard.core.decision import Decision, Reason
-from guard.core.errors import ExchangeError, Overloaded, UnreadableReply
-from guard.core.ports import Caller, Headers, Upstream
-from guard.pipeline.bot import Bot
+from guard.core.errors import ClientGone, ExchangeError
+from guard.core.ports import Caller, Headers, Upstream, UpstreamReply
+from guard.core.record import Record
+from guard.core.settings import Settings
+from guard.pipeline.assess import Assessor
+from guard.pipeline.exchange import Exchange
 from guard.pipeline.ledger import Ledger
-from guard.pipeline.passing import may_be_first_step
-from guard.pipeline.reading import ReplyReader, Request, read_body, read_call, terms_of, with_sources
+from guard.pipeline.reading import Request, read_body
 from guard.pipeline.responder import Responder
 from guard.wire.bodies import dump
-from guard.wire.dialect import Call, Dialect
-from guard.wire.reply import Reply
-
-log = structlog.get_logger()
+from guard.wire.dialect import Dialect
 
 
-class Shadow:
-    def __init__(
-        self, bot: Bot, dialect: Dialect, upstream: Upstream, caller: Caller, ledger: Ledger
-    ) -> None:
-        self._bot, self._dialect, self._upstream, self._ledger = bot, dialect, upstream, ledger
-        self._record = bot.new_record(dialect.name)
-        self._out = Responder(caller, self._record, bot.metrics)
-        self._chunks: list[bytes] = []
-        self._room = bot.settings.limits.reply_bytes
+class Recording:
+    """Both ends of an exchange that is over: an upstream that repeats its reply, and a deaf caller."""
 
-    async def run(self, request: Request) -> None:
-        if self._bot.settings.mode == "off":
-            return await self._forward(request)
-        # The reply's headers, once all of it has come.
-        headers: Headers | None = None
-        try:
-            async with self._upstream.call(await self._forwarded(request), read=True) as response:
-                if response.status >= 300:
-                    self._record.decision = Decision(Reason.UPSTREAM_ERROR)
-                else:
-                    headers = response.headers
-                await self._out.relay(response, decided=False, tap=self._keep)
-        except ExchangeError as error:
-            self._record.decision, headers = Decision(error.reason), None
-            if self._out.started:
-                raise
-            await self._out.fail(error, self._dialect)
-        finally:
+    def __init__(self, upstream: Upstream, room: int) -> None:
+        self.retrieve = upstream.retrieve
+        self.result: UpstreamReply | ExchangeError = ClientGone("The client left before the reply began.")
+        self._chunks, self._room = bytearray(), room
+
+    def keep(self, chunk: bytes) -> None:
+        if len(self._chunks) <= self._room:
+            self._chunks += chunk
+
+    @asynccontextmanager
+    async def call(self, body: bytes | None = None, *, read: bool) -> AsyncIterator[UpstreamReply]:
+        if isinstance(self.result, ExchangeError):
+            raise self.result
+        yield replace(self.result, body=self._body())
+
+    async def _body(self) -> AsyncIterator[bytes]:
+        yield bytes(self._chunks)
+
+    async def start(self, status: int, headers: Headers) -> None: ...
+
+    async def write(self, data: bytes, *, last: bool = False) -> None: ...
+
+
+async def relay(
+    assessor: Assessor,
+    dialect: Dialect,
+    upstream: Upstream,
+    caller: Caller,
+    ledger: Ledger,
+    record: Record,
+    request: Request,
+) -> None:
+    """With `mode: off` it uses no model and no database: either may be the incident."""
+    settings, out = assessor.settings, Responder(caller, record, assessor.metrics)
+    off, recording = settings.mode == "off", Recording(upstream, settings.limits.reply_bytes)
+    # A shadowed request is counted when it has been played again, or as overloaded if it never is.
+    record.decision, out.counted = Decision(Reason.DISABLED if off else Reason.OVERLOADED), not off
+    try:
+        given = dialect.may_hold_guard_object(request.body)
+        body = await asyncio.to_thread(_without_guard, request, settings) if given else None
+        async with upstream.call(body, read=not off) as response:
+            recording.result = response
+            await out.relay(response, decided=off, tap=None if off else recording.keep)
+    except ExchangeError as error:
+        recording.result = error
+        if out.started:
+            raise
+        record.decision = Decision(error.reason)
+        await out.fail(error, dialect)
+    finally:
+        out.count()
+        if not off:
             # SDKs hang up on the last event, so a reply whose caller left may still be whole.
-            self._ledger.later(self._judge(request, headers))
+            ledger.later(Exchange(assessor, dialect, recording, recording, ledger, record).run(request))
 
-    async def _forward(self, request: Request) -> None:
-        """No model and no database: either may be the incident."""
-        self._record.decision = Decision(Reason.DISABLED)
-        try:
-            async with self._upstream.call(await self._forwarded(request), read=False) as response:
-                await self._out.relay(response)
-        except ExchangeError as error:
-            if self._out.started:
-                raise
-            self._record.decision = Decision(error.reason)
-            await self._out.fail(error, self._dialect)
-        finally:
-            self._out.count()
 
-    async def _forwarded(self, request: Request) -> bytes | None:
-        """The `guard` object is addressed to the guard, and an API would refuse it."""
-        if not self._dialect.is_model or b'"guard"' not in (request.body):
-            return None
-        return await asyncio.to_thread(self._without_guard, request)
-
-    def _without_guard(self, request: Request) -> bytes | None:
-        try:
-            body = read_body(request, self._bot.settings)
-        except ExchangeError:
-            return None
-        return (
-            dump({key: value for key, value in body.items() if key != "guard"}) if "guard" in body else None
-        )
-
-    def _keep(self, chunk: bytes) -> None:
-        if self._room >= 0:
-            self._chunks.append(chunk)
-            self._room -= len(chunk)
-
-    async def _judge(self, request: Request, headers: Headers | None) -> None:
-        record, bot = self._record, self._bot
-        try:
-            read = partial(read_call, request, self._dialect, bot.settings)
-            call = await bot.lanes.read(request.size, read)
-            record.turn, record.model, record.user = call.turn, call.model, call.user
-            if call.passes:
-                record.decision = Decision(call.passes)
-                with suppress(UnreadableReply):
-                    if may_be_first_step(call) and headers and (await self._reply(call, headers)).calls_tool:
-                        record.decision = Decision(Reason.TOOL_CALL)
-            elif headers is not None:
-                await self._check(call, await self._reply(call, headers))
-        except ExchangeError as error:
-            record.decision = Decision(error.reason)
-            if error.limit:
-                bot.metrics.limit(error.limit)
-        except asyncio.CancelledError:
-            record.decision = Decision(Reason.OVERLOADED)
-        except Exception:
-            log.exception("the guard failed on a request", id=record.id)
-            record.decision = Decision(Reason.CHECK_FAILED)
-        self._out.count()
-        self._ledger.close(bot, record)
-
-    async def _reply(self, call: Call, headers: Headers) -> Reply:
-        size = sum(map(len, self._chunks)) // 8
-        return await self._bot.lanes.read(size, partial(self._read, call, headers))
-
-    def _read(self, call: Call, headers: Headers) -> Reply:
-        reader = ReplyReader(headers, call, self._dialect, self._bot.settings)
-        reader.feed(b"".join(self._chunks))
-        self._chunks.clear()
-        reader.reply.close()
-        return reader.reply
-
-    async def _check(self, call: Call, reply: Reply) -> None:
-        """Every check runs, whatever the others say, so that any thresholds can be replayed."""
-        record, bot = self._record, self._bot
-        if reply.error:
-            record.decision = Decision(Reason.UPSTREAM_ERROR)
-            return
-        turn = record.turn = with_sources(call.turn, reply.passages, bot.settings)
-        terms, _ = terms_of(call, self._dialect, bot.settings)
-        if bot.lanes.background.is_crowded and not record.audited:
-            raise Overloaded("What room is left is the audit's.", limit="scoring_queue")
-        found, checked = await bot.gate(turn, exact=True, live=False), []
-        for draft in reply.drafts(structured=call.structured).values():
-            examined = await bot.examine(draft, turn, terms, found)
-            if bot.settings.faithfulness.mode != "off" and not examined.findings.declined:
-                examined = await bot.verify(examined, turn, live=False)
-            checked.append(examined)
-        shown = next((each for each in checked if bot.would_deliver(each.findings)), checked[0])
-        record.draft, record.answer, record.findings = shown.draft, shown.answer, shown.findings
-        record.decision = decide(shown.findings, bot.policy)
+def _without_guard(request: Request, settings: Settings) -> bytes | None:
+    """The `guard` object is addressed to the guard, and an API would refuse it."""
+    with suppress(ExchangeError):
+        if "guard" in (body := read_body(request, settings)):
+            del body["guard"]
+            return dump(body)
+    return None

@@ -9,71 +9,74 @@ from urllib.parse import parse_qsl, quote
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from guard.core.errors import ExchangeError
-from guard.pipeline.bot import Bot
+from guard.pipeline.assess import Assessor
 from guard.pipeline.exchange import Exchange
-from guard.pipeline.ledger import Ledger
+from guard.pipeline.ledger import Ledger, new_record
 from guard.pipeline.reading import Request
-from guard.pipeline.shadow import Shadow
+from guard.pipeline.shadow import relay
 from guard.proxy.admission import Admission
 from guard.proxy.asgi import AsgiCaller, AsgiUpstream, Retrieve
 from guard.proxy.cors import Cors
 from guard.proxy.forwarder import TARGET, Forwarder, target
 from guard.proxy.routes import dialect_for, is_among, joined
-from guard.wire.app import AppDialect
 from guard.wire.bodies import dump, header
 from guard.wire.dialect import Dialect, openai_error
 
 
-class Bots(Protocol):
-    def at(self, path: str) -> tuple[Bot, str]:
-        """The bot at a path, and the path without that bot's prefix."""
+class Profiles(Protocol):
+    def at(self, path: str) -> tuple[Assessor, str]:
+        """The assessor at a path, and the path without that assessor's prefix."""
 
-    async def for_body(self, bot: Bot, request: Request) -> Bot:
-        """The bot for the model that a request names, else `bot`."""
+    async def for_body(self, assessor: Assessor, request: Request) -> Assessor:
+        """The assessor for the model that a request names, else `assessor`."""
 
 
 class Guarding:
-    def __init__(self, app: ASGIApp, bots: Bots, ledger: Ledger, retrieve: Retrieve) -> None:
+    def __init__(self, app: ASGIApp, profiles: Profiles, ledger: Ledger, retrieve: Retrieve) -> None:
         # Replaced when the settings change. A request under way keeps the ones that it began with.
-        self.bots = bots
+        self.profiles = profiles
         self._app, self._ledger, self._retrieve = app, ledger, retrieve
         self._admission, self._cors = Admission(), Cors(app)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        bots = self.bots
-        bot, path = bots.at(_raw_path(scope))
+        profiles = self.profiles
+        assessor, path = profiles.at(_raw_path(scope))
         method = scope.get("method", "POST")
-        dialect = dialect_for(method, path, bot.settings)
+        dialect = dialect_for(method, path, assessor.settings)
         if not dialect and (root := scope.get("root_path")):
-            dialect = dialect_for(method, path.removeprefix(root), bot.settings)
+            dialect = dialect_for(method, path.removeprefix(root), assessor.settings)
         if scope["type"] == "websocket":
-            return await self._websocket(_aimed(scope, bot, path), receive, send, bot, path, bool(dialect))
+            return await self._websocket(
+                _aimed(scope, assessor, path), receive, send, assessor, path, bool(dialect)
+            )
         query = _question_in_query(scope, dialect)
         if not dialect or (method in ("GET", "DELETE") and not query and not _has_body(scope)):
-            return await self._pass(_aimed(scope, bot, path), receive, send, bot)
+            return await self._pass(_aimed(scope, assessor, path), receive, send, assessor)
         with self._admission.counting():
-            if taken := await self._admission.take(scope, receive, bot.settings):
+            if taken := await self._admission.take(scope, receive, assessor.settings):
                 request = replace(taken, body=query) if query and not taken.body else taken
-                bot = await bots.for_body(bot, request)
-                await self._guard(_aimed(scope, bot, path), receive, send, bot, dialect, request, taken.body)
+                assessor = await profiles.for_body(assessor, request)
+                await self._guard(
+                    _aimed(scope, assessor, path), receive, send, assessor, dialect, request, taken.body
+                )
             else:
                 # The caller left before its body was read, which is an outcome like any other.
-                record = bot.new_record(dialect.name)
-                bot.metrics.count(record)
-                self._ledger.close(bot, record)
+                record = new_record(assessor, dialect.name)
+                assessor.metrics.count(record)
+                self._ledger.close(assessor, record)
         return None
 
     async def _websocket(
-        self, scope: Scope, receive: Receive, send: Send, bot: Bot, path: str, guarded: bool
+        self, scope: Scope, receive: Receive, send: Send, assessor: Assessor, path: str, guarded: bool
     ) -> None:
         """Its messages are not checked, so one that could carry answers needs the owner's word."""
         doubtful = guarded or isinstance(self._app, Forwarder)
         if (
             doubtful
-            and bot.settings.mode == "enforce"
-            and not is_among(path, bot.settings.upstream.websockets)
+            and assessor.settings.mode == "enforce"
+            and not is_among(path, assessor.settings.upstream.websockets)
         ):
-            bot.metrics.fault("websocket_refused")
+            assessor.metrics.fault("websocket_refused")
             return await send({"type": "websocket.close", "code": 1008})
         return await self._app(scope, receive, send)
 
@@ -82,7 +85,7 @@ class Guarding:
         scope: Scope,
         receive: Receive,
         send: Send,
-        bot: Bot,
+        assessor: Assessor,
         dialect: Dialect,
         request: Request,
         body: bytes,
@@ -96,9 +99,11 @@ class Guarding:
                 )
             await send(message)
 
-        caller = AsgiCaller(sending, bot.settings.limits.client_seconds)
-        kind = Exchange if bot.settings.mode == "enforce" else Shadow
-        work = kind(bot, dialect, upstream, caller, self._ledger).run(request)
+        caller = AsgiCaller(sending, assessor.settings.limits.client_seconds)
+        parts = assessor, dialect, upstream, caller, self._ledger, new_record(assessor, dialect.name)
+        work = (
+            Exchange(*parts).run(request) if assessor.settings.mode == "enforce" else relay(*parts, request)
+        )
         try:
             await (work if request.refusal else _until_gone(work, receive, lambda: caller.finished))
         except ExchangeError:
@@ -106,13 +111,13 @@ class Guarding:
             return
         finally:
             if caller.stalled:
-                bot.metrics.limit("client_seconds")
+                assessor.metrics.limit("client_seconds")
         await upstream.close()
 
-    async def _pass(self, scope: Scope, receive: Receive, send: Send, bot: Bot) -> None:
+    async def _pass(self, scope: Scope, receive: Receive, send: Send, assessor: Assessor) -> None:
         if not isinstance(self._app, Forwarder):
             return await self._app(scope, receive, send)
-        caller, uploaded = AsgiCaller(send, bot.settings.limits.client_seconds), asyncio.Event()
+        caller, uploaded = AsgiCaller(send, assessor.settings.limits.client_seconds), asyncio.Event()
 
         async def receiving() -> Message:
             message = await receive()
@@ -143,8 +148,8 @@ def _raw_path(scope: Scope) -> str:
     return raw.partition(b"?")[0].decode("latin-1") if raw else quote(scope["path"])
 
 
-def _aimed(scope: Scope, bot: Bot, path: str) -> Scope:
-    if url := bot.settings.upstream.url:
+def _aimed(scope: Scope, assessor: Assessor, path: str) -> Scope:
+    if url := assessor.settings.upstream.url:
         return {**scope, TARGET: target(url, joined(url, path), scope["query_string"])}
     return scope
 
@@ -156,7 +161,7 @@ def _has_body(scope: Scope) -> bool:
 
 def _question_in_query(scope: Scope, dialect: Dialect | None) -> bytes:
     """The query as a JSON body, if it holds the question: EventSource can only GET."""
-    if not isinstance(dialect, AppDialect) or not scope["query_string"]:
+    if not dialect or not scope["query_string"]:
         return b""
     fields = dict(parse_qsl(scope["query_string"].decode("latin-1")))
     return dump(fields) if dialect.has_question(fields) else b""

@@ -1,17 +1,13 @@
 """What the guard reads in one request, and what it would do before calling the upstream."""
 
-import asyncio
 from typing import Any
 
-from guard.core.decide import decide
+from guard.checks.case import Case
 from guard.core.decision import Decision, Outcome, Reason
-from guard.core.findings import Findings
 from guard.core.settings import Settings
-from guard.pipeline.bot import Bot
-from guard.pipeline.reading import Request, read_body, read_call, terms_of
-from guard.runtime.bots import lanes_for
-from guard.runtime.scorers import load_models, scorers_for
-from guard.telemetry.metrics import Metrics
+from guard.pipeline.reading import Request, read_body, read_call
+from guard.pipeline.telling import instruction_for, terms_of
+from guard.runtime.library import Guard
 from guard.wire.app import AppDialect
 from guard.wire.bodies import Json
 from guard.wire.dialect import Call, Dialect
@@ -25,10 +21,14 @@ def explanation(body: bytes, settings: Settings) -> dict[str, Any]:
     request = Request([], body)
     dialect = _dialect_of(read_body(request, settings), settings)
     call = read_call(request, dialect, settings)
-    turn = call.turn
-    found = _gate(call, settings) if dialect.is_model and not call.passes else Findings()
-    scores = dict(enumerate(found.relevance.scores if found.relevance else ()))
-    decision: Decision | None = Decision(call.passes) if call.passes else decide(found, settings.policy)
+    case = Case(call.turn, terms_of(call, settings))
+    decision: Decision | None = Decision(call.passes)
+    if not call.sealed and not call.passes:
+        with Guard(settings) as guard:
+            record = guard.record(case).result()
+        case, decision = Case(record.turn or call.turn, case.terms, findings=record.findings), record.decision
+    turn, relevance = case.turn, case.findings.relevance
+    scores = dict(enumerate(relevance.scores if relevance else ()))
     if decision and not call.passes and (decision.delivers or call.offers_tools):
         # It rests on the reply.
         decision = None
@@ -42,7 +42,7 @@ def explanation(body: bytes, settings: Settings) -> dict[str, Any]:
         "min_score": settings.policy.min_score,
         "decision": decision.outcome if decision else None,
         "reason": decision.reason if decision else None,
-        "would": _would(decision, call, dialect, settings),
+        "would": _would(decision, call, case, settings),
     }
 
 
@@ -57,20 +57,7 @@ def _dialect_of(body: Json, settings: Settings) -> Dialect:
     return DIALECTS["/messages" if anthropic else "/chat/completions"]
 
 
-def _gate(call: Call, settings: Settings) -> Findings:
-    settings = settings.changed({"faithfulness": {"mode": "off"}})
-    # Here, so that a first download does not count against the check's deadline.
-    load_models(settings)
-    lanes = lanes_for(settings)
-    try:
-        bot = Bot("default", settings, scorers_for(settings), lanes, Metrics())
-        return asyncio.run(bot.gate(call.turn, exact=True))
-    finally:
-        lanes.close()
-
-
-def _would(decision: Decision | None, call: Call, dialect: Dialect, settings: Settings) -> str:
-    terms, instructs = terms_of(call, dialect, settings)
+def _would(decision: Decision | None, call: Call, case: Case, settings: Settings) -> str:
     if decision and decision.outcome is Outcome.PASS:
         hint = " Give the passages in a guard object, or declare your template."
         return f"pass it on unchecked ({decision.reason})." + hint * (decision.reason is Reason.UNRECOGNISED)
@@ -82,7 +69,8 @@ def _would(decision: Decision | None, call: Call, dialect: Dialect, settings: Se
     if decision and decision.outcome is Outcome.ERROR:
         return f"reply with an error ({decision.reason})."
     if decision:
-        return f'abstain ({decision.reason}) without calling the model: "{terms.phrase}"'
-    if not dialect.is_model:
+        return f'abstain ({decision.reason}) without calling the model: "{case.terms.phrase}"'
+    if call.sealed:
         return f"call the app, and check its answer against its passages at {settings.app.passages}."
+    instructs = instruction_for(call, case, settings)
     return f"call the model{', asking for a quote,' * bool(instructs)} and check its reply."

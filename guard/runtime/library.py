@@ -4,20 +4,23 @@ import asyncio
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+from guard.checks.case import Case
+from guard.core.decide import decide
 from guard.core.errors import InputError
 from guard.core.findings import Check
 from guard.core.record import Record
 from guard.core.settings import Settings, merged
-from guard.core.turn import Draft, Message, Passage, Turn
+from guard.core.turn import Draft, Message, Passage, Terms, Turn
 from guard.files.settings import load_settings
-from guard.pipeline.bot import Bot
-from guard.pipeline.rows import check_only, check_row
-from guard.runtime.bots import lanes_for
+from guard.pipeline.assess import Assessor, Depth, enter
+from guard.runtime.profiles import lanes_for
 from guard.runtime.scorers import load_models, scorers_for
 from guard.telemetry.metrics import Metrics
+from guard.text.language import phrase_for
 from guard.text.sentences import well_formed
 
 Config = Settings | Mapping[str, Any] | Path | str | None
@@ -37,7 +40,7 @@ class Guard:
     def __init__(self, config: Config = None, **sections: Any) -> None:
         self.settings = settings_from(config, sections)
         self._lanes = lanes_for(self.settings)
-        self._bots: dict[tuple[Check | None, bool], Bot] = {}
+        self._assessors: dict[tuple[Check | None, bool, bool], Assessor] = {}
         # A loop of its own lets `check` be called from anywhere, a running loop included.
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="guard", daemon=True)
@@ -55,7 +58,8 @@ class Guard:
         facts: Sequence[str] = (),
     ) -> dict[str, Any]:
         """The decision, as `guard check` prints it. Without an answer, only the gate runs."""
-        return _described(self.record(question, contexts, answer, quote, history, only, facts).result(), id)
+        pending = self._asked(question, contexts, answer, quote, history, only, facts)
+        return _described(pending.result(), id)
 
     async def acheck(
         self,
@@ -69,37 +73,29 @@ class Guard:
         facts: Sequence[str] = (),
     ) -> dict[str, Any]:
         """`check`, without blocking the caller's loop."""
-        pending = self.record(question, contexts, answer, quote, history, only, facts)
+        pending = self._asked(question, contexts, answer, quote, history, only, facts)
         return _described(await asyncio.wrap_future(pending), id)
 
-    def record(
+    def record(self, case: Case, only: Check | None = None, depth: Depth = Depth.MONITORED) -> Future[Record]:
+        """The full findings, for this package's own commands."""
+        return asyncio.run_coroutine_threadsafe(self._assess(case, only, depth), self._loop)
+
+    def _asked(
         self,
         question: str,
         contexts: Sequence[str],
-        answer: str | None = None,
-        quote: str | Sequence[str] | None = None,
-        history: Sequence[Mapping[str, str]] = (),
-        only: str | None = None,
-        facts: Sequence[str] = (),
+        answer: str | None,
+        quote: str | Sequence[str] | None,
+        history: Sequence[Mapping[str, str]],
+        only: str | None,
+        facts: Sequence[str],
     ) -> Future[Record]:
-        """The full findings, for this package's own commands."""
         if isinstance(contexts, str) or not all(isinstance(text, str) for text in (question, *contexts)):
             raise InputError("question should be a string, and contexts a list of strings.")
         if only is not None and only not in tuple(Check):
             raise InputError(f'only is "{only}". Use one of {", ".join(Check)}.')
-        said = tuple(Message(message["role"], well_formed(message["content"])) for message in history)
-        passages = (
-            tuple(Passage(well_formed(text)) for text in contexts) if any(map(str.strip, contexts)) else ()
-        )
-        turn = Turn(well_formed(question), passages, said, tuple(map(well_formed, facts)))
-        quotes = (
-            None if quote is None else tuple(map(well_formed, [quote] if isinstance(quote, str) else quote))
-        )
-        has_draft = answer is not None or (only == Check.CITATION and quotes is not None)
-        draft = Draft(well_formed(answer or ""), quotes) if has_draft else None
-        return asyncio.run_coroutine_threadsafe(
-            self._check(turn, draft, Check(only) if only else None), self._loop
-        )
+        case = case_of(self.settings, question, contexts, answer, quote, history, facts)
+        return self.record(case, Check(only) if only else None)
 
     def close(self) -> None:
         if not self._loop.is_closed():
@@ -114,22 +110,49 @@ class Guard:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    async def _check(self, turn: Turn, draft: Draft | None, only: Check | None) -> Record:
-        key = (only, draft is not None)
-        if key not in self._bots:
+    async def _assess(self, case: Case, only: Check | None, depth: Depth) -> Record:
+        if case.draft is None and only is Check.CITATION and case.quotes is not None:
+            case = replace(case, draft=Draft("", case.quotes))
+        scored = all(passage.score is not None for passage in case.turn.passages)
+        key = (only, case.draft is not None, scored)
+        if key not in self._assessors:
             settings = _narrowed(self.settings, *key)
             # Here, so that a first download does not count against a check's deadline.
             await asyncio.to_thread(load_models, settings)
-            self._bots[key] = Bot("default", settings, scorers_for(settings), self._lanes, Metrics())
-        bot = self._bots[key]
-        return await (check_only(bot, turn, draft, only) if only else check_row(bot, turn, draft))
+            self._assessors[key] = Assessor(
+                "default", settings, scorers_for(settings), self._lanes, Metrics()
+            )
+        assessor = self._assessors[key]
+        policy = replace(assessor.policy, enforced=(only,)) if only else assessor.policy
+        record = Record(policy, self.settings.mode, "row")
+        enter(await assessor.assess(case, depth, only=only), record)
+        record.decision = decide(record.findings, policy)
+        return record
 
 
-def _narrowed(settings: Settings, only: Check | None, answered: bool) -> Settings:
+def case_of(
+    settings: Settings,
+    question: str,
+    contexts: Sequence[str],
+    answer: str | None = None,
+    quote: str | Sequence[str] | None = None,
+    history: Sequence[Mapping[str, str]] = (),
+    facts: Sequence[str] = (),
+) -> Case:
+    said = tuple(Message(message["role"], well_formed(message["content"])) for message in history)
+    passages = tuple(Passage(well_formed(text)) for text in contexts) if any(map(str.strip, contexts)) else ()
+    turn = Turn(well_formed(question), passages, said, tuple(map(well_formed, facts)))
+    quotes = None if quote is None else tuple(map(well_formed, [quote] if isinstance(quote, str) else quote))
+    draft = None if answer is None else Draft(well_formed(answer), quotes)
+    return Case(turn, Terms(phrase_for(turn, settings.abstain)), draft, quotes=quotes)
+
+
+def _narrowed(settings: Settings, only: Check | None, answered: bool, scored: bool) -> Settings:
     """The settings with just the checks that will run, so that no other model is loaded."""
-    changes: dict[str, Any] = {"app": {"scores": None}}
+    changes: dict[str, Any] = {} if scored else {"app": {"scores": None}}
     if only:
         changes["gate"] = {"enabled": only is Check.GATE}
+        changes["citation"] = {"enabled": True}
         changes["faithfulness"] = {"mode": "enforce" if only is Check.FAITHFULNESS else "off"}
     elif not answered:
         changes["faithfulness"] = {"mode": "off"}

@@ -10,7 +10,7 @@ from guard.core.settings import Settings
 from guard.pipeline.ledger import Ledger
 from guard.proxy.forwarder import Forwarder
 from guard.proxy.middleware import Guarding
-from guard.runtime.bots import Bots, lanes_for
+from guard.runtime.profiles import Profiles, lanes_for
 from guard.runtime.reloading import Source, watching
 from guard.runtime.scorers import load_models
 from guard.runtime.upkeep import upkeep
@@ -28,9 +28,11 @@ class Runtime:
         self._app, self._forwarder, self._lanes = app, Forwarder(), lanes_for(settings)
         self._log = DecisionLog(settings, self._metrics.fault)
         self._ledger = Ledger(self._log, self._metrics)
-        self._bots = self._bots_for(settings)
-        self._bots.mark(used=True)
-        self._guarding = Guarding(app or self._forwarder, self._bots, self._ledger, self._forwarder.retrieve)
+        self._profiles = self._profiles_for(settings)
+        self._profiles.mark(used=True)
+        self._guarding = Guarding(
+            app or self._forwarder, self._profiles, self._ledger, self._forwarder.retrieve
+        )
         self._chores = ExitStack()
         if app:
             # Before a proxy, the supervisor does these.
@@ -39,15 +41,15 @@ class Runtime:
             on_fault = partial(self._metrics.fault, "settings_reload")
             self._chores.enter_context(watching(source, settings, self._use, on_fault))
 
-    def _bots_for(self, settings: Settings) -> Bots:
+    def _profiles_for(self, settings: Settings) -> Profiles:
         load_models(settings)
-        return Bots(settings, self._lanes, self._metrics)
+        return Profiles(settings, self._lanes, self._metrics)
 
     def _use(self, settings: Settings) -> None:
-        old, self._bots = self._bots, self._bots_for(settings)
-        self._guarding.bots = self._bots
+        old, self._profiles = self._profiles, self._profiles_for(settings)
+        self._guarding.profiles = self._profiles
         old.mark(used=False)
-        self._bots.mark(used=True)
+        self._profiles.mark(used=True)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan":

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from functools import cache
 
+from guard.checks.case import Scorers
 from guard.checks.conversation.claims import Statement
 from guard.checks.faithfulness.checkers import cascade_name, check_by_judge, check_locally
-from guard.core.findings import Check, Faithfulness, Relevance
+from guard.core.findings import Faithfulness, Relevance
 from guard.core.settings import Settings
 from guard.core.turn import Turn
-from guard.pipeline.bot import Scorers
 from guard.runtime.gate import gate_scorer_name as gate_scorer_name
 from guard.runtime.gate import load_gate, relevance_of
 from guard.scoring.judge import LlmJudge, judge_name
@@ -31,8 +31,7 @@ def scorers_for(settings: Settings) -> Scorers:
         judge = _judge(settings.judge) if settings.faithfulness.checker == "cascade" else None
         return check_locally(answer, statements, turn, nli, judge)
 
-    remote = [Check.GATE] if settings.gate.url else []
-    return Scorers(relevance, faithfulness, frozenset(remote + ([Check.FAITHFULNESS] if judged else [])))
+    return Scorers(relevance, faithfulness)
 
 
 def prepare(settings: Settings) -> None:

@@ -72,10 +72,8 @@ class Metrics:
             "worker_restart",
             "settings_reload",
             "gate_language",
-            "gate_failed",
-            "citation_failed",
             "websocket_refused",
-            "faithfulness_failed",
+            *(f"{check}_failed" for check in Check),
         ):
             _counter(_FAULTS, kind)
         for limit in Limits.model_fields:

@@ -5,15 +5,16 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 
-from guard.checks.gate.relevance import given_relevance
+from guard.checks.case import Case
 from guard.core.errors import InputError, ModelError
-from guard.core.findings import Check, Faithfulness, Findings, Relevance
+from guard.core.findings import Faithfulness, Findings, Relevance
 from guard.core.record import Record
 from guard.core.settings import Settings
-from guard.core.turn import Turn
 from guard.files.rows import Row
-from guard.runtime.gate import gate_scorer_name, relevance_of
+from guard.pipeline.assess import Depth
+from guard.runtime.gate import gate_scorer_name
 from guard.runtime.library import Guard
+from guard.runtime.replay import case_of_record, case_of_row
 from guard.tuning.sample import Sample
 
 
@@ -23,44 +24,31 @@ class Measurer(ExitStack):
     def __init__(self, settings: Settings, *, rescore: bool = False, risks: bool = False) -> None:
         super().__init__()
         self.settings, self.rescore, self.risks = settings, rescore, risks
+        self._guards: dict[tuple[bool, bool], Guard] = {}
 
     @cached_property
     def scorer(self) -> str:
         return gate_scorer_name(self.settings)
 
     def of_record(self, record: Record) -> Findings:
-        found, turn = record.findings, record.turn
-        if turn is None:
-            return found
-        if found.relevance and self._stale(found.relevance):
-            given = given_relevance(turn) if self.rescore and turn.passages else None
-            found = replace(found, relevance=given or relevance_of(self.settings, turn, None))
-        if record.answer and self._lacks_risk(found):
-            found = replace(found, faithfulness=self._risk(turn, record.answer))
+        found, case = record.findings, case_of_record(record, self.settings)
+        if case and found.relevance and self._stale(found.relevance):
+            found = self._gated(found, case)
+        if case and record.answer and self._lacks_risk(found):
+            found = replace(found, faithfulness=self._assess(case, risk=True).faithfulness)
         return found
 
     def of_row(self, row: Row, *, with_answer: bool) -> Findings:
-        history = [message.model_dump() for message in row.history]
-        stored = None
+        case, found = case_of_row(row, self.settings), Findings()
+        if with_answer and row.answer:
+            stored = Faithfulness((), row.risk, row.checker) if row.risk is not None and row.checker else None
+            found = self._assess(case, risk=self._lacks_risk(Findings(faithfulness=stored)))
+            found = replace(found, faithfulness=found.faithfulness or stored)
         if row.gate_score is not None and row.gate_scorer:
-            stored = Relevance(row.gate_score, row.gate_scorer, row.gate_exact is not False)
-        if stored and not self._stale(stored):
-            found = Findings(relevance=stored)
-        else:
-            found = _whole(
-                self._gate.record(row.question, row.contexts, history=history, facts=row.facts).result()
-            )
-        if not (with_answer and row.answer):
-            return found
-        read = self._reader.record(
-            row.question, row.contexts, row.answer, row.quote, history, facts=row.facts
-        ).result()
-        found = replace(read.findings, no_context=found.no_context, relevance=found.relevance)
-        if row.risk is not None and row.checker:
-            found = replace(found, faithfulness=Faithfulness((), row.risk, row.checker))
-        if read.turn and self._lacks_risk(found):
-            found = replace(found, faithfulness=self._risk(read.turn, row.answer))
-        return found
+            relevance = Relevance(row.gate_score, row.gate_scorer, row.gate_exact is not False)
+            if not self._stale(relevance):
+                return replace(found, relevance=relevance)
+        return self._gated(found, case)
 
     def keep_one_scorer(self, sample: Sample) -> None:
         scorers = sample.scorers()
@@ -89,26 +77,20 @@ class Measurer(ExitStack):
     def _lacks_risk(self, found: Findings) -> bool:
         return self.risks and not found.declined and (self.rescore or not found.faithfulness)
 
-    def _risk(self, turn: Turn, answer: str) -> Faithfulness | None:
-        history = [{"role": said.role, "content": said.content} for said in turn.history]
-        checked = self._gate.record(turn.question, turn.evidence, answer, None, history, Check.FAITHFULNESS)
-        return _whole(checked.result()).faithfulness
+    def _gated(self, found: Findings, case: Case) -> Findings:
+        gated = self._assess(replace(case, draft=None), gate=True)
+        return replace(found, no_context=gated.no_context, relevance=gated.relevance)
 
-    @cached_property
-    def _gate(self) -> Guard:
-        return self.enter_context(Guard(self.settings, gate={"enabled": True}))
-
-    @cached_property
-    def _reader(self) -> Guard:
-        """The checks that need no model."""
-        off = Guard(self.settings, gate={"enabled": False}, faithfulness={"mode": "off"})
-        return self.enter_context(off)
-
-
-def _whole(record: Record) -> Findings:
-    if failed := record.findings.failed:
-        raise ModelError(f"The {failed[0]} check failed, so nothing was tuned. See the log above.")
-    return record.findings
+    def _assess(self, case: Case, *, gate: bool = False, risk: bool = False) -> Findings:
+        """The checks that need no model, and those named."""
+        if (gate, risk) not in self._guards:
+            mode = "monitor" if risk else "off"
+            guard = Guard(self.settings, gate={"enabled": gate}, faithfulness={"mode": mode})
+            self._guards[gate, risk] = self.enter_context(guard)
+        found = self._guards[gate, risk].record(case, depth=Depth.EVERYTHING).result().findings
+        if found.failed:
+            raise ModelError(f"The {found.failed[0]} check failed, so nothing was tuned. See the log above.")
+        return found
 
 
 def _mixed(source: str, what: str, names: Counter[str]) -> InputError:

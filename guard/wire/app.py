@@ -4,11 +4,12 @@ from itertools import pairwise
 from typing import Any
 
 from guard.core.errors import BadRequest, ExchangeError, UnreadableReply
+from guard.core.ports import Headers
 from guard.core.settings import App, Settings
 from guard.core.turn import Message, Passage, Turn
 from guard.text.sentences import Edit, well_formed
 from guard.wire.app_errors import error_event
-from guard.wire.bodies import Json, dump
+from guard.wire.bodies import Json, dump, header, parse
 from guard.wire.dialect import Call, Dialect
 from guard.wire.frames import Frame, Framing
 from guard.wire.paths import build, list_path, passages_in, places, values
@@ -21,13 +22,15 @@ _SHORTEST_COPY = 8
 
 class AppDialect(Dialect):
     name = "app"
-    is_model = False
 
     def __init__(self, paths: App) -> None:
         self._paths = paths
 
-    def has_question(self, body: Json) -> bool:
-        return bool(places(self._paths.question, body))
+    def has_question(self, query: Json) -> bool:
+        return bool(places(self._paths.question, query))
+
+    def may_hold_guard_object(self, body: bytes) -> bool:
+        return False
 
     def read(self, body: Json, settings: Settings) -> Call:
         found = [holder[key] for holder, key in places(self._paths.question, body)]
@@ -41,10 +44,19 @@ class AppDialect(Dialect):
         # RAGFlow streams unless told not to.
         asked = body.get("stream", self._paths.preset == "ragflow") or body.get("streaming")
         stream = bool(asked or body.get("response_mode") == "streaming")
-        return Call(body, Turn(question, history=tuple(history)), user=next(iter(users), None), stream=stream)
+        turn = Turn(question, history=tuple(history))
+        return Call(body, turn, user=next(iter(users), None), stream=stream, sealed=True)
 
-    def retrieved(self, data: Any) -> tuple[Passage, ...]:
-        """The passages in a reply from the app's retrieval URL."""
+    def retrieval_url(self, call: Call, headers: Headers) -> str | None:
+        """Of use only where an abstention can be written without the app."""
+        streams = call.stream or "event-stream" in header(headers, b"accept")
+        return None if streams or self.made_up("") is None else self._paths.retrieval_url
+
+    def retrieved(self, body: bytes) -> tuple[Passage, ...]:
+        try:
+            data = parse(body)
+        except ValueError:
+            raise UnreadableReply("The reply of app.retrieval_url is not JSON.") from None
         paths = self._paths
         path = paths.retrieval_passages or paths.passages
         if not places(list_path(path), data):
@@ -54,6 +66,9 @@ class AppDialect(Dialect):
     def made_up(self, phrase: str) -> Json | None:
         """An abstention for when the app was never called, if the paths say enough to write one."""
         return build({self._paths.answer: phrase, list_path(self._paths.passages): []})
+
+    def framing(self, call: Call, content_type: str) -> Framing:
+        return Framing.of(content_type, streamed=False)
 
     def reply(self, framing: Framing) -> Reply:
         return AppReply(framing, self._paths)

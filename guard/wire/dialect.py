@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from guard.core.decision import Reason
 from guard.core.errors import ExchangeError
+from guard.core.ports import Headers
 from guard.core.settings import Settings
-from guard.core.turn import Turn
+from guard.core.turn import Passage, Turn
 from guard.wire.bodies import Json
 from guard.wire.frames import Frame, Framing
 from guard.wire.reply import Reply
@@ -35,15 +36,49 @@ class Call:
     # The app's own prompt asks for a quote, and may name a phrase of its own.
     asks_for_quote: bool = False
     phrase: str | None = None
+    # The prompt is out of reach: the body is the end user's, and the passages come with the reply.
+    sealed: bool = False
+
+    @property
+    def may_instruct(self) -> bool:
+        return self.turn.gated and not (
+            self.sealed or self.asks_for_quote or self.structured or self.prefilled
+        )
+
+    @property
+    def may_retry(self) -> bool:
+        """An app would keep both turns in its history."""
+        return not (self.sealed or self.prefilled)
+
+    @property
+    def may_release(self) -> bool:
+        """An app's sources and an API's own citations may come last; a part of JSON is of no use."""
+        return not (self.sealed or self.cites or self.structured or self.choices > 1)
 
 
 class Dialect(ABC):
     name: str
-    # False for an app: its prompt is out of reach, and its passages come with its reply.
-    is_model: bool = True
 
     @abstractmethod
     def read(self, body: Json, settings: Settings) -> Call: ...
+
+    def has_question(self, query: Json) -> bool:
+        """Whether a URL's query can stand for the body."""
+        return False
+
+    def may_hold_guard_object(self, body: bytes) -> bool:
+        return b'"guard"' in body
+
+    def retrieval_url(self, call: Call, headers: Headers) -> str | None:
+        """Where to get the passages before the upstream is called."""
+        return None
+
+    def retrieved(self, body: bytes) -> tuple[Passage, ...]:
+        """The passages in that URL's reply."""
+        raise NotImplementedError
+
+    def framing(self, call: Call, content_type: str) -> Framing:
+        return Framing.of(content_type, streamed=call.stream)
 
     def instruct(self, body: Json, text: str) -> None:
         """Add `text` to the system prompt."""

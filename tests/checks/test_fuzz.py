@@ -1,19 +1,25 @@
 """No text crashes the readers of prompts, quote lines, claims or routes, and their offsets hold."""
 
+import asyncio
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from guard.checks.case import Case
+from guard.checks.citation.check import quote_edits
 from guard.checks.citation.quote_lines import split_reply
 from guard.checks.citation.quote_match import find_quote
 from guard.checks.conversation.chat import as_conversation
 from guard.checks.conversation.claims import read_answer
 from guard.checks.faithfulness.cascade import compare
 from guard.checks.gate.relevance import pairs_to_score
-from guard.core.findings import Findings
 from guard.core.settings import Settings
-from guard.core.turn import Draft, Passage, Turn
-from guard.pipeline.examine import Terms, examine
+from guard.core.turn import Draft, Passage, Terms, Turn
+from guard.pipeline.assess import Assessor
+from guard.pipeline.lanes import Lanes
 from guard.proxy.routes import canonical, dialect_for, joined
+from guard.runtime.scorers import scorers_for
+from guard.telemetry.metrics import Metrics
 from guard.text.sentences import edited
 from guard.wire.prompt import Prompt
 from guard.wire.recognise import recognise
@@ -47,6 +53,8 @@ DECLARED = (
     Settings(prompts={"context_start": "<context>", "context_end": "</context>"}),
 )
 ROLES = st.sampled_from(["system", "user", "assistant", "tool"])
+NO_MODELS = Settings(gate={"enabled": False}, faithfulness={"mode": "off"})
+ASSESSOR = Assessor("default", NO_MODELS, scorers_for(NO_MODELS), Lanes(1, 100), Metrics())
 fuzz = settings(max_examples=EXAMPLES)
 
 
@@ -89,12 +97,13 @@ def test_any_answers_claims_lie_inside_it_and_can_be_compared(answer, passage, s
 
 @fuzz
 @given(ANSWERS, ANSWERS, st.tuples(*[st.booleans()] * 5))
-def test_any_draft_is_examined(text, passage, flags):
+def test_any_draft_is_assessed(text, passage, flags):
     calls_tool, structured, small_talk, asked, rewrite = flags
     draft = Draft(text, calls_tool=calls_tool, structured=structured)
     turn = Turn(QUESTION, (Passage(LEAVE), Passage(passage)), small_talk=small_talk)
-    examined = examine(draft, turn, Terms(PHRASE, asked=asked, rewrite=rewrite), Findings())
-    assert all(0 <= edit.start <= edit.end <= len(text) for edit in examined.edits)
+    case = asyncio.run(ASSESSOR.assess(Case(turn, Terms(PHRASE, asked=asked, rewrite=rewrite), draft)))
+    assert not case.findings.failed
+    assert all(0 <= edit.start <= edit.end <= len(text) for edit in quote_edits(case))
 
 
 @fuzz

@@ -116,7 +116,7 @@ def test_a_stuck_check_meets_its_deadline_and_fills_no_queue(start, upstream, mo
 def test_a_broken_quote_check_withholds_the_answer_unless_it_fails_open(
     start, upstream, monkeypatch, fail_open, status
 ):
-    monkeypatch.setattr("guard.pipeline.examine.check_quotes", lambda *_: 1 / 0)
+    monkeypatch.setattr("guard.checks.citation.check.check_quotes", lambda *_: 1 / 0)
     upstream.says(GOOD)
     reply = start(citation={"fail_open": fail_open}, **NO_MODELS).ask()
     assert (reply.status_code, ANSWER in reply.text, PHRASE in reply.text) == (status, fail_open, False)

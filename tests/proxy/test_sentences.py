@@ -9,12 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from guard.checks.case import Scorers
 from guard.core.findings import Faithfulness, Relevance
 from guard.core.ports import UpstreamReply
 from guard.core.settings import Settings
-from guard.pipeline.bot import Bot, Scorers
+from guard.pipeline.assess import Assessor
 from guard.pipeline.exchange import Exchange
 from guard.pipeline.lanes import Lanes
+from guard.pipeline.ledger import new_record
 from guard.pipeline.reading import Request
 from guard.telemetry.metrics import Metrics
 from guard.wire.dialects import dialect_at
@@ -62,11 +64,16 @@ def exchange(api, release, chunks):
         pass
 
     chosen = Settings(streaming={"release": release}, faithfulness={"mode": "enforce"})
-    bot, dialect = Bot("default", chosen, scorers(), LANES, Metrics()), dialect_at(f"/chat/{api}")
+    assessor, dialect = Assessor("default", chosen, scorers(), LANES, Metrics()), dialect_at(f"/chat/{api}")
     said = [{"role": "user", "content": QUESTION}]
     request = {"messages": said, "input": said, "stream": True, "guard": {"passages": [LEAVE]}}
     ports = SimpleNamespace(call=call, start=ignore, write=write, close=lambda *_: None)
-    asyncio.run(Exchange(bot, dialect, ports, ports, ports).run(Request([], json.dumps(request).encode())))
+    record = new_record(assessor, api)
+    asyncio.run(
+        Exchange(assessor, dialect, ports, ports, ports, record).run(
+            Request([], json.dumps(request).encode())
+        )
+    )
     reply = dialect.reply(Framing.SSE)
     reply.feed(data := b"".join(written))
     reply.close()

@@ -10,6 +10,7 @@ from guard.core.turn import Passage, Turn
 from guard.pipeline.scale import GateWatch
 from guard.runtime.scorers import gate_scorer_name, scorers_for
 from guard.runtime.summary import warnings
+from guard.telemetry.metrics import Metrics
 from tests.support.process import serving
 from tests.support.replies import GOOD, LEAVE, QUESTION
 from tests.support.servers import Upstream
@@ -77,7 +78,7 @@ def test_a_threshold_that_cannot_close_is_reported_at_the_start(gate, warned):
 
 @pytest.mark.parametrize(("min_score", "top", "lines"), [(-6.5, 1, 1), (3, 1, 1), (0.3, 1, 0), (-6.5, 9, 0)])
 def test_scores_that_show_a_useless_threshold_are_reported_once(min_score, top, lines):
-    watch = GateWatch("default", min_score)
+    watch = GateWatch("default", min_score, Metrics())
     with capture_logs() as logs:
         for step in range(1, 20):
             watch.see(Relevance(top / step, "scorer"))

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from guard.core.errors import ExchangeError
 from guard.core.settings import Settings
 from guard.core.turn import Turn
-from guard.pipeline.reading import ReplyReader, Request, read_call, terms_of
+from guard.pipeline.reading import ReplyReader, Request, read_call
+from guard.pipeline.telling import terms_of
 from guard.text.sentences import Edit
 from guard.wire.app import AppDialect
 from guard.wire.bodies import dump, parse
@@ -91,9 +92,9 @@ def handle_request(dialect, data):
         dump(dialect.error(error))
         return False
     if not call.passes:
-        terms_of(call, dialect, SETTINGS)
+        terms_of(call, SETTINGS)
         assert dialect.abstention(call, PHRASE, None)[1]
-        if dialect.is_model:
+        if not call.sealed:
             dialect.instruct(call.body, "Cite.")
             dialect.follow_up(call.body, "A draft.", "Try again.")
     # The log and the tokenizers refuse half an emoji.
@@ -113,7 +114,12 @@ def handle_reply(dialect, stream, chunks):
     """Takes it to each end that an exchange can. False if it was withheld."""
     headers = [(b"content-type", b"text/event-stream" if stream else b"application/json")]
     call = Call({}, Turn(QUESTION), stream=stream)
-    for ending in ("edit", "withhold", "abstain", *["release"] * (stream and dialect.is_model)):
+    for ending in (
+        "edit",
+        "withhold",
+        "abstain",
+        *["release"] * (stream and not isinstance(dialect, AppDialect)),
+    ):
         reader = ReplyReader(headers, call, dialect, SETTINGS)
         reply = reader.reply
         try:

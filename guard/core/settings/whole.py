@@ -114,6 +114,8 @@ class Settings(Section):
             max_risk=self.faithfulness.max_risk,
             enforced=tuple(check for check, (enforced, _) in checks.items() if enforced),
             fail_open=tuple(check for check, (_, fail_open) in checks.items() if fail_open),
+            monitored=(Check.FAITHFULNESS,) if self.faithfulness.mode == "monitor" else (),
+            on_failure=self.on_failure,
         )
 
 

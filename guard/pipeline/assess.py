@@ -1,0 +1,142 @@
+"""The one way through the checks. It measures; `core/decide.py` decides."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from enum import IntEnum
+from functools import partial
+from typing import TypeVar
+
+import structlog
+
+from guard.checks.case import Bench, Case, Scorers, Step, Work
+from guard.checks.citation.quote_lines import SplitReply
+from guard.checks.order import CHECKS
+from guard.checks.reading import read_draft, read_message
+from guard.core.decide import decide, required
+from guard.core.errors import GuardError, Overloaded
+from guard.core.findings import Check, Findings
+from guard.core.record import Record
+from guard.core.settings import Settings
+from guard.pipeline.lanes import Lanes
+from guard.pipeline.scale import GateWatch
+from guard.telemetry.metrics import Metrics
+
+log = structlog.get_logger()
+T = TypeVar("T")
+
+
+class Depth(IntEnum):
+    # Only what delivery waits for. The gate may stop at a score that is enough.
+    REQUIRED = 0
+    # The monitored checks too, and exact scores.
+    MONITORED = 1
+    # All of those even on a reply that is withheld, so that other thresholds can be replayed.
+    EVERYTHING = 2
+
+
+class Assessor:
+    """One profile's settings, with the models and lanes to check by them."""
+
+    def __init__(
+        self, name: str, settings: Settings, scorers: Scorers, lanes: Lanes, metrics: Metrics
+    ) -> None:
+        self.name, self.settings, self.policy = name, settings, settings.policy
+        self.lanes, self.metrics = lanes, metrics
+        self._scorers, self._watch = scorers, GateWatch(name, self.policy.min_score, metrics)
+
+    async def assess(
+        self, case: Case, depth: Depth = Depth.REQUIRED, *, live: bool = True, only: Check | None = None
+    ) -> Case:
+        """Does what is due and not yet done, so a case may come back with a draft, or to go deeper.
+
+        `live`: somebody is waiting. `only`: that check alone, whatever the message and the draft say.
+        """
+        if "message" not in case.done and not only:
+            case = await self._read("message", read_message, case, [Check.GATE], live)
+        if "draft" not in case.done and case.draft:
+            # Should the reading break, the draft is its own answer.
+            case = replace(case, split=SplitReply((), (), case.draft.text))
+            after = [step.check for step in CHECKS if step.needs_draft]
+            case = await self._read("draft", read_draft, case, after, live)
+        if only:
+            case = replace(case, findings=Findings(failed=case.findings.failed))
+        for step in CHECKS:
+            if step.check not in case.done and (case.draft or not step.needs_draft):
+                due = step.check is only if only else self._is_due(step, case.findings, depth)
+                case = await self._measure(step, case, depth, live) if due else case
+        return case
+
+    def delivers(self, case: Case) -> bool:
+        return decide(case.findings, self.policy).delivers
+
+    def _is_due(self, step: Step, found: Findings, depth: Depth) -> bool:
+        monitored = self.policy.monitored if depth >= Depth.MONITORED else ()
+        if step.check not in (*required(found, self.policy), *monitored):
+            return False
+        # What is found of a draft cannot settle a check that comes before it.
+        may_skip = step.costly and step.needs_draft and depth < Depth.EVERYTHING
+        return not may_skip or decide(found, self.policy).delivers
+
+    async def _read(
+        self,
+        name: str,
+        reading: Callable[[Case, Settings, Scorers], Case],
+        case: Case,
+        checks: Sequence[Check],
+        live: bool,
+    ) -> Case:
+        """If it breaks, so have the `checks` that build on it."""
+        work = self.lanes.reader(case.size).run(partial(reading, case, self.settings, self._scorers))
+        read = await self._guarded(checks[0], work, live) or self._failed(case, checks)
+        return replace(read, done=read.done | {name})
+
+    async def _measure(self, step: Step, case: Case, depth: Depth, live: bool) -> Case:
+        async def run(kind: Work, work: Callable[[], T]) -> T:
+            if kind == "text":
+                return await self.lanes.read(case.size, work)
+            lane = self.lanes.remote if kind == "remote" else self.lanes.scorer(step.check, case.size, live)
+            return await lane.run(work)
+
+        started = time.perf_counter()
+        bench = Bench(self.settings, self._scorers, run, self.metrics.limit, depth >= Depth.MONITORED)
+        found = await self._guarded(step.check, step.measure(case, bench), live)
+        if found is None:
+            return self._failed(case, [step.check])
+        if found is not case.findings:
+            self.metrics.duration(step.check, time.perf_counter() - started)
+        if found.relevance and found.relevance is not case.findings.relevance:
+            self._watch.see(found.relevance)
+        return replace(case, findings=found, done=case.done | {step.check})
+
+    def _failed(self, case: Case, checks: Sequence[Check]) -> Case:
+        found = replace(case.findings, failed=(*case.findings.failed, *checks))
+        return replace(case, findings=found, done=case.done.union(checks))
+
+    async def _guarded(self, check: Check, work: Awaitable[T], live: bool) -> T | None:
+        """None if the check broke. Raises Overloaded, unless a live request may go on without the check."""
+        try:
+            # Nobody waits for a background check, so its time in the queue is no fault.
+            async with asyncio.timeout(self.settings.limits.check_seconds * (1 if live else 10)):
+                return await work
+        except Overloaded:
+            if not (live and check in self.policy.fail_open):
+                raise
+            self.metrics.limit("scoring_queue")
+        except TimeoutError:
+            self.metrics.limit("check_seconds")
+            log.warning("a check passed its deadline", check=check.value, setting="limits.check_seconds")
+        except Exception as error:  # Whatever broke it, the policy decides what a broken check means.
+            known = isinstance(error, GuardError)
+            log.error("a check failed", check=check.value, cause=str(error), exc_info=not known)
+        self.metrics.fault(f"{check.value}_failed")
+        return None
+
+
+def enter(case: Case, record: Record) -> None:
+    """Makes the record tell of this case, with all that a replay needs."""
+    record.turn, record.terms, record.findings = case.turn, case.terms, case.findings
+    if draft := case.draft:
+        record.draft, record.answer, record.quotes = draft.text, case.answer, case.quotes
+        record.refused = draft.refused
