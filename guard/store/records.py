@@ -128,7 +128,7 @@ def _record(row: Mapping[str, Any]) -> Record:
         else {key: row[key] for key in ("question", "passages", "history", "facts")}
     )
     return _RECORD.validate_python(
-        {**row, "user": row["user_id"], "turn": turn, "decision": {"reason": row["reason"]}}
+        {**row, "quotes": None, "user": row["user_id"], "turn": turn, "decision": {"reason": row["reason"]}}
     )
 
 

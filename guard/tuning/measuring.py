@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from guard.checks.case import Case
+from guard.checks.gate.relevance import APP_SCORER
 from guard.core.errors import InputError, ModelError
 from guard.core.findings import Faithfulness, Findings, Relevance
 from guard.core.record import Record
@@ -85,7 +86,9 @@ class Measurer(ExitStack):
         """The checks that need no model, and those named."""
         if (gate, risk) not in self._guards:
             mode = "monitor" if risk else "off"
-            guard = Guard(self.settings, gate={"enabled": gate}, faithfulness={"mode": mode})
+            # This is how a first threshold is found for the scores that requests bring.
+            given = {"min_score": self.settings.gate.threshold, "scorer": APP_SCORER} if self.rescore else {}
+            guard = Guard(self.settings, gate={"enabled": gate, **given}, faithfulness={"mode": mode})
             self._guards[gate, risk] = self.enter_context(guard)
         found = self._guards[gate, risk].record(case, depth=Depth.EVERYTHING).result().findings
         if found.failed:
