@@ -15,6 +15,8 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from statistics import median
 
+from starlette.datastructures import Headers
+
 from guard.checks import case as checked
 from guard.checks.conversation.claims import read_answer
 from guard.checks.faithfulness.checkers import check_locally
@@ -99,14 +101,14 @@ def events(text: str) -> list[bytes]:
 
 
 def stream(case: Case) -> ReplyReader:
-    return ReplyReader([], Call({}, case.turn, stream=True), CHAT, SETTINGS)
+    return ReplyReader(Headers(), Call({}, case.turn, stream=True), CHAT, SETTINGS)
 
 
 def reading(case, models):
     context = "\n\n".join(f"[{n}] {passage.text}" for n, passage in enumerate(case.turn.passages, 1))
     prompt = f"Answer from the context.\n\nContext:\n{context}\n\nQuestion: {case.turn.question}"
     body = json.dumps({"messages": [{"role": "user", "content": prompt}]}).encode()
-    assert len(read_call(Request([], body), CHAT, SETTINGS).turn.passages) == len(case.turn.passages)
+    assert len(read_call(Request(Headers(), body), CHAT, SETTINGS).turn.passages) == len(case.turn.passages)
     reader = stream(case)
     for event in events(case.reply):
         reader.feed(event)

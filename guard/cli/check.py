@@ -30,6 +30,7 @@ def check(
     from guard import Guard
     from guard.files.rows import BadRow, place, read_rows
     from guard.files.settings import load_settings
+    from guard.runtime.replay import case_of_row
 
     settings = load_settings(config)
     console = Console(stderr=True, soft_wrap=True, markup=False, highlight=False, emoji=False)
@@ -54,15 +55,7 @@ def check(
                 textless += 1
                 continue
             try:
-                decision = guard.check(
-                    row.question,
-                    list(row.contexts),
-                    answer=row.answer,
-                    quote=row.quote,
-                    history=[message.model_dump() for message in row.history],
-                    facts=row.facts,
-                    only=only.value if only else None,
-                )
+                decision = guard.record(case_of_row(row, settings), only).result().describe()
             except ModelError:
                 raise  # No fault of this row, and every other row would meet it too.
             except GuardError as error:

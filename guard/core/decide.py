@@ -47,14 +47,15 @@ def decide(found: Findings, policy: Policy) -> Decision:
     for check in Check:
         if check in enforced and check in found.failed and check not in policy.fail_open:
             return Decision(Reason.CHECK_FAILED)
-        if check in enforced and (reason := _fault(check, found, policy)):
+        if check in enforced and (reason := fault(check, found, policy)):
             return Decision(reason)
         if check is Check.GATE and found.declined:
             return Decision(Reason.MODEL_ABSTAINED)
     return Decision(Reason.SMALL_TALK if found.small_talk else None)
 
 
-def _fault(check: Check, found: Findings, policy: Policy) -> Reason | None:
+def fault(check: Check, found: Findings, policy: Policy) -> Reason | None:
+    """What one check has against a draft, whether or not it is enforced."""
     match check:
         case Check.GATE if found.no_context:
             return Reason.NO_CONTEXT

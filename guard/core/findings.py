@@ -70,7 +70,11 @@ class Faithfulness:
 
 @dataclass(frozen=True, slots=True)
 class Findings:
-    """A check that did not run is None."""
+    """A check that did not run is None.
+
+    Past the gate, a check's field has the check's name, and users' words stand only in fields named `text`
+    and in a citation's `quotes`. The log and a decision's JSON rely on both.
+    """
 
     no_context: bool = False
     relevance: Relevance | None = None

@@ -5,9 +5,9 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from guard.core.record import Record
+from starlette.datastructures import Headers
 
-Headers = list[tuple[bytes, bytes]]
+from guard.core.record import Record
 
 
 class Reranker(Protocol):

@@ -5,9 +5,9 @@ import time
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from guard.core.decide import Policy
+from guard.core.decide import Policy, fault
 from guard.core.decision import Decision
-from guard.core.findings import Findings, Span
+from guard.core.findings import Check, Findings, Span
 from guard.core.turn import Terms, Turn
 
 
@@ -47,23 +47,21 @@ class Record:
 
     def describe(self) -> dict[str, Any]:
         """The public JSON form of a decision."""
-        found, policy = self.findings, self.policy
-        gate = citation = faithfulness = None
-        if found.no_context:
-            gate = {"passed": False, "score": None}
-        elif relevance := found.relevance:
-            gate = {"passed": relevance.score >= policy.min_score, **asdict(relevance)}
-        if cited := found.citation:
+        found, checks = self.findings, dict[str, Any]()
+        for check in Check:
+            details = self._details(check)
+            checks[check.value] = details and {"passed": not fault(check, found, self.policy), **details}
+        reason = self.decision.reason and self.decision.reason.value
+        return {"id": self.id, "decision": self.decision.outcome.value, "reason": reason, **checks}
+
+    def _details(self, check: Check) -> dict[str, Any] | None:
+        found = self.findings
+        if check is Check.GATE and found.no_context:
+            return {"score": None}
+        if check is Check.CITATION and (cited := found.citation):
             span = cited.spans[0] if cited.found else None
-            where = asdict(span) if span else dict.fromkeys(Span.__slots__)
-            citation = {"passed": cited.found, **where, "located": cited.located}
-        if faith := found.faithfulness:
-            faithfulness = {"passed": faith.risk <= policy.max_risk, "score": faith.score, **asdict(faith)}
-        return {
-            "id": self.id,
-            "decision": self.decision.outcome.value,
-            "reason": self.decision.reason and self.decision.reason.value,
-            "gate": gate,
-            "citation": citation,
-            "faithfulness": faithfulness,
-        }
+            return (asdict(span) if span else dict.fromkeys(Span.__slots__)) | {"located": cited.located}
+        if check is Check.FAITHFULNESS and (faith := found.faithfulness):
+            return {"score": faith.score, **asdict(faith)}
+        result = found.relevance if check is Check.GATE else getattr(found, check)
+        return asdict(result) if result else None

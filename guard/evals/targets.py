@@ -13,6 +13,7 @@ from guard.core.settings import Settings
 from guard.demo.chat import SYSTEM, prompt
 from guard.files.rows import Row
 from guard.wire.paths import build, list_path, passages_in, places, values
+from guard.wire.presets import with_preset
 
 _COMPLETIONS = "/chat/completions"
 
@@ -43,7 +44,7 @@ class Target:
         max_tokens: int | None = None,
         headers: Sequence[str] = (),
     ) -> None:
-        where, self._app, self.model = _parsed(url), settings.app, model
+        where, self._app, self.model = _parsed(url), with_preset(settings.app), model
         path = where.path.rstrip("/")
         self._is_model = path.endswith(("/v1", _COMPLETIONS)) or bool(
             model and settings.upstream.kind != "app"

@@ -16,6 +16,7 @@ ALIASES = {
 STAND_INS = {
     "contexts": ("context", "retrieved_context"),
     "reference": ("reference_answer", "expected_answer"),
+    "quote": ("quotes",),
     "history": ("chat_history",),
 }
 

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 from guard.core.labels import VERDICTS, Label, Source
 from guard.core.record import Record
 from guard.core.turn import Turn
+from guard.files.rows import RowTerms
 from guard.files.tables import EMPTY_TEXT, safe_cell
 
 
@@ -18,7 +19,7 @@ def exported(record: Record, labels: Mapping[Source, Label]) -> dict[str, Any]:
     turn, found = record.turn or Turn(""), record.findings
     person, judge, feedback = (labels.get(source) or Label(record.id, source) for source in Source)
     relevance, faithfulness = found.relevance, found.faithfulness
-    quotes = found.citation.quotes if found.citation and not found.citation.located else None
+    quotes = record.quotes
     return {
         "id": record.id,
         "time": datetime.fromtimestamp(record.time, UTC).isoformat(timespec="seconds"),
@@ -47,7 +48,23 @@ def exported(record: Record, labels: Mapping[Source, Label]) -> dict[str, Any]:
         "judge_answerable": judge.answerable,
         "judge_faithful": judge.faithful,
         "helpful": feedback.helpful,
+        "quotes": None if quotes is None else list(quotes),
+        "delivered": record.delivered,
+        "terms": terms.model_dump() if (terms := row_terms(record)) else None,
     }
+
+
+def row_terms(record: Record) -> RowTerms | None:
+    if not record.turn or not record.terms:
+        return None
+    return RowTerms(
+        phrase=record.terms.phrase,
+        trusts_history=record.terms.trusts_history,
+        gated=record.turn.gated,
+        scores=tuple(passage.score for passage in record.turn.passages),
+        refused=record.refused,
+        calls_tool=record.findings.calls_tool,
+    )
 
 
 def _quote(quotes: Sequence[str]) -> str | list[str]:
@@ -72,6 +89,6 @@ def write_csv(rows: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
 def _cell(name: str, value: Any) -> Any:
     if value == "" and name in ("answer", "quote"):
         return EMPTY_TEXT
-    if isinstance(value, bool | list):
+    if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False)
     return safe_cell(value) if isinstance(value, str) else value

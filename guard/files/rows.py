@@ -4,6 +4,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,6 +25,7 @@ _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".parquet")
 _SHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|ERROR|UNCALCULATED)!)")
 _EXPECTED = {
     "id": "text or a whole number",
+    "terms": "as `guard export` wrote it, or empty",
     "contexts": 'a list of texts, such as ["First passage.", "Second passage."]',
     "history": 'a list such as [{"role": "user", "content": "Hello"}], or lines such as "User: Hello"',
 }
@@ -40,6 +42,18 @@ def _or_ignored(value: object, validate: Callable[[object], object]) -> object:
 class EarlierMessage(BaseModel):
     role: str
     content: str
+
+
+class RowTerms(BaseModel):
+    """What was in force for an exported request, and what its API said beside the text."""
+
+    phrase: str
+    trusts_history: bool
+    gated: bool
+    # The app's own, one for each passage.
+    scores: tuple[float | None, ...]
+    refused: bool
+    calls_tool: bool
 
 
 class Row(BaseModel):
@@ -61,6 +75,8 @@ class Row(BaseModel):
     # What `guard export` adds. The scores spare `guard tune` from running a model again.
     decision: str | None = None
     facts: tuple[str, ...] = ()
+    terms: RowTerms | None = None
+    delivered: str | None = None
     gate_score: Annotated[FiniteFloat | None, WrapValidator(_or_ignored)] = None
     gate_exact: bool | None = None
     gate_scorer: str | None = None
@@ -141,7 +157,7 @@ def _row(written: Any, line: int, required: Sequence[str]) -> Row:
     keys = {name: keys_for(name, written) for name in Row.model_fields if name != "line"}
     # A user's own "decision" is not the guard's, and their "facts" may be those that they expect.
     if not exported:
-        del keys["decision"]
+        del keys["decision"], keys["terms"], keys["delivered"]
         if not isinstance(written.get("facts"), list):
             del keys["facts"]
     given = {name: value for name, held in keys.items() if (value := _field(name, held, written)) is not None}
@@ -204,10 +220,17 @@ def _reference(value: Any) -> Any:
     return value.strip() or None if isinstance(value, str) else value
 
 
+def _terms(value: Any) -> Any:
+    with suppress(ValueError, TypeError):
+        return RowTerms.model_validate_json(value)
+    return value or None
+
+
 _READERS: dict[str, Callable[[Any], Any]] = {
     "contexts": texts,
     "facts": texts,
     "history": messages,
     "quote": _one_or_more,
+    "terms": _terms,
     "reference": _reference,
 }

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+from starlette.datastructures import Headers
+
 from guard.core.decision import Reason
 from guard.core.errors import BadRequest, ExchangeError, TooLarge, UnreadableReply
-from guard.core.ports import Headers
 from guard.core.settings import Settings
 from guard.core.turn import Passage, Turn
-from guard.wire.bodies import Inflater, Json, TooDeep, header, parse
+from guard.wire.bodies import Inflater, Json, TooDeep, parse
 from guard.wire.dialect import Call, Dialect
 
 
@@ -21,9 +22,7 @@ class Request:
     @property
     def size(self) -> int:
         """At most this many bytes are to be read: a small compressed body may hold a large one."""
-        return (
-            0 if self.refusal else len(self.body) * (1000 if header(self.headers, b"content-encoding") else 1)
-        )
+        return 0 if self.refusal else len(self.body) * (1000 if "content-encoding" in self.headers else 1)
 
 
 def read_body(request: Request, settings: Settings) -> Json:
@@ -31,7 +30,7 @@ def read_body(request: Request, settings: Settings) -> Json:
     if request.refusal:
         raise request.refusal
     try:
-        data = Inflater(header(request.headers, b"content-encoding"), limit).feed(request.body)
+        data = Inflater(request.headers.get("content-encoding", ""), limit).feed(request.body)
         body = parse(data, settings.limits.json_depth)
     except TooDeep:
         raise BadRequest("The request's JSON is nested too deeply.", limit="json_depth") from None
@@ -63,11 +62,11 @@ def with_sources(turn: Turn, passages: tuple[Passage, ...] | None, settings: Set
 
 class ReplyReader:
     def __init__(self, headers: Headers, call: Call, dialect: Dialect, settings: Settings) -> None:
-        self.reply = dialect.reply(dialect.framing(call, header(headers, b"content-type")))
+        self.reply = dialect.reply(dialect.framing(call, headers.get("content-type", "")))
         self.size = 0
         self._limit = settings.limits.reply_bytes
         try:
-            self._inflater = Inflater(header(headers, b"content-encoding"), self._limit)
+            self._inflater = Inflater(headers.get("content-encoding", ""), self._limit)
         except ValueError as error:
             raise UnreadableReply(f"The upstream's reply was withheld: {error}.") from None
 

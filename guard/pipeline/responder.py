@@ -5,19 +5,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from starlette.datastructures import Headers, MutableHeaders
+
 from guard.core.errors import ClientGone, ExchangeError, Overloaded, UpstreamDown
-from guard.core.ports import Caller, Headers, UpstreamReply
+from guard.core.ports import Caller, UpstreamReply
 from guard.core.record import Record
 from guard.telemetry.metrics import Metrics
-from guard.wire.bodies import dump, without
+from guard.wire.bodies import dump
 from guard.wire.dialect import Dialect
 from guard.wire.frames import Framing
-
-_OURS = frozenset({b"x-guard-id", b"x-guard-decision", b"x-guard-reason"})
-# These describe the bytes that the upstream sent.
-_STALE = frozenset(
-    {b"content-length", b"content-encoding", b"transfer-encoding", b"etag", b"content-md5", b"content-digest"}
-)
+from guard.wire.headers import ABOUT_THE_BODY, OURS, copied
 
 
 class Responder:
@@ -25,7 +22,7 @@ class Responder:
         self.started = self.counted = False
         # The upstream's, once it has replied.
         self.status = 200
-        self.headers: Headers = []
+        self.headers = Headers()
         self.framing = Framing.JSON
         # Seconds that were the upstream's, not the guard's.
         self.upstream_seconds = 0.0
@@ -55,7 +52,7 @@ class Responder:
         """A part of a stream, before the decision."""
         async with self._turn:
             if not self.started:
-                await self._start(self.status, [*self._fresh(), (b"x-accel-buffering", b"no")], decided=False)
+                await self._start(self.status, self._fresh({"x-accel-buffering": "no"}), decided=False)
             await self._caller.write(data)
 
     async def finish(self, framing: Framing, data: bytes) -> None:
@@ -65,20 +62,20 @@ class Responder:
                 self._metrics.added(time.perf_counter() - self._began - self.upstream_seconds)
             if not self.started:
                 self.framing = framing
-                length = [(b"content-length", b"%d" % len(data))] if framing is Framing.JSON else []
-                await self._start(self.status, self._fresh() + length, decided=True)
+                length = {"content-length": str(len(data))} if framing is Framing.JSON else {}
+                await self._start(self.status, self._fresh(length), decided=True)
             await self._caller.write(data, last=True)
 
     async def fail(self, error: ExchangeError, dialect: Dialect) -> None:
         if self.framing is not Framing.JSON and self.status < 300 and (self.started or error.status == 502):
             # The upstream's stream had begun, and a stream that merely stops looks like success.
             return await self.finish(self.framing, dialect.stream_error(error).encode(self.framing))
-        self.status = error.status
+        self.status, self.headers = error.status, (headers := self.headers.mutablecopy())
         if not isinstance(error, UpstreamDown):
             # The SDKs retry a 5xx twice, which would triple the load that caused it.
-            self.headers = [*self.headers, (b"x-should-retry", b"false")]
+            headers["x-should-retry"] = "false"
         if isinstance(error, Overloaded):
-            self.headers.append((b"retry-after", b"1"))
+            headers["retry-after"] = "1"
         return await self.finish(Framing.JSON, dump(dialect.error(error)))
 
     @contextmanager
@@ -96,21 +93,20 @@ class Responder:
             if task:
                 task.cancel()
 
-    def _fresh(self) -> Headers:
-        headers = without(self.headers, _STALE)
-        kinds = [value.decode("latin-1") for key, value in headers if key.lower() == b"content-type"]
-        if kinds and "html" not in kinds[0] and Framing.of(kinds[0], streamed=False) is self.framing:
-            return headers
-        return [
-            *without(headers, frozenset({b"content-type"})),
-            (b"content-type", self.framing.value.encode()),
-        ]
+    def _fresh(self, added: dict[str, str]) -> MutableHeaders:
+        headers = copied(self.headers.raw, ABOUT_THE_BODY)
+        headers.update(added)
+        kind = headers.get("content-type")
+        if not kind or "html" in kind or Framing.of(kind, streamed=False) is not self.framing:
+            headers["content-type"] = self.framing.value
+        return headers
 
     async def _start(self, status: int, headers: Headers, decided: bool) -> None:
         self.started = True
-        decision = self._record.decision
-        headers = [*without(headers, _OURS), (b"x-guard-id", self._record.id.encode())]
+        decision, headers = self._record.decision, copied(headers.raw, OURS)
+        headers["x-guard-id"] = self._record.id
         if decided:
-            headers.append((b"x-guard-decision", decision.outcome.encode()))
-            headers += [(b"x-guard-reason", decision.reason.encode())] if decision.reason else []
+            headers["x-guard-decision"] = decision.outcome
+        if decided and decision.reason:
+            headers["x-guard-reason"] = decision.reason
         await self._caller.start(status, headers)

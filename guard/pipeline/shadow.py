@@ -5,9 +5,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
+from starlette.datastructures import Headers
+
 from guard.core.decision import Decision, Reason
 from guard.core.errors import ClientGone, ExchangeError
-from guard.core.ports import Caller, Headers, Upstream, UpstreamReply
+from guard.core.ports import Caller, Upstream, UpstreamReply
 from guard.core.record import Record
 from guard.core.settings import Settings
 from guard.pipeline.assess import Assessor

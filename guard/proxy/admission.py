@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from starlette.datastructures import Headers
 from starlette.types import Receive, Scope
 
 from guard.core.errors import Overloaded, SlowClient, TooLarge
 from guard.core.settings import Settings
 from guard.pipeline.reading import Request
-from guard.wire.bodies import header
 
 
 class Admission:
@@ -28,11 +28,11 @@ class Admission:
 
     async def take(self, scope: Scope, receive: Receive, settings: Settings) -> Request | None:
         """None if the caller left. A refused request holds as much of its body as had been read."""
-        limits, headers = settings.limits, scope["headers"]
+        limits, headers = settings.limits, Headers(scope=scope)
         if self._in_flight > limits.in_flight and settings.mode == "enforce":
             busy = Overloaded("The guard has too many requests under way. Try again.", limit="in_flight")
             return Request(headers, b"", busy)
-        declared = header(headers, b"content-length")
+        declared = headers.get("content-length", "")
         size = limits.body_bytes + 1 if declared.isdecimal() and int(declared) > limits.body_bytes else 0
         chunks = []
         try:

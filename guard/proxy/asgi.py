@@ -4,19 +4,14 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from guard.core.errors import ClientGone, ExchangeError, UpstreamError
-from guard.core.ports import Headers, UpstreamReply
-from guard.wire.bodies import header, without
+from guard.core.ports import UpstreamReply
+from guard.wire.headers import ABOUT_THE_BODY, NARROWING, copied
 
 Retrieve = Callable[[str, Scope, bytes], Awaitable[bytes]]
-
-_ABOUT_THE_BODY = frozenset(
-    {b"content-length", b"content-encoding", b"transfer-encoding", b"content-md5", b"content-digest"}
-)
-# With these, a reply could be a part of the answer, or one that was cached before it was guarded.
-_NARROWING = frozenset({b"accept-encoding", b"range", b"if-none-match", b"if-modified-since"})
 
 
 class AsgiCaller:
@@ -26,7 +21,7 @@ class AsgiCaller:
 
     async def start(self, status: int, headers: Headers) -> None:
         self.started = True
-        await self._send({"type": "http.response.start", "status": status, "headers": headers})
+        await self._send({"type": "http.response.start", "status": status, "headers": headers.raw})
 
     async def write(self, data: bytes, *, last: bool = False) -> None:
         self.finished = last
@@ -56,20 +51,21 @@ class AsgiUpstream:
 
     @asynccontextmanager
     async def call(self, body: bytes | None = None, *, read: bool) -> AsyncIterator[UpstreamReply]:
-        headers = self._scope["headers"]
+        headers = copied(self._scope["headers"], () if body is None else ABOUT_THE_BODY)
         if body is not None:
-            headers = [*without(headers, _ABOUT_THE_BODY), (b"content-length", b"%d" % len(body))]
+            headers["content-length"] = str(len(body))
         if read:
-            encoding = b"gzip" if "gzip" in header(headers, b"accept-encoding") else b"identity"
-            headers = [*without(headers, _NARROWING), (b"accept-encoding", encoding)]
+            encoding = "gzip" if "gzip" in headers.get("accept-encoding", "") else "identity"
+            headers = copied(headers.raw, NARROWING)
+            headers["accept-encoding"] = encoding
         # The server's extensions would let an app send its reply by another way than these messages.
-        scope = {**self._scope, "headers": headers, "extensions": {}}
+        scope = {**self._scope, "headers": headers.raw, "extensions": {}}
         call = _AppCall(self._app, scope, self._body if body is None else body, self._rest)
         self._calls.append(call)
         try:
             start = await call.next()
             self.replied = True
-            yield UpstreamReply(start["status"], list(start.get("headers", ())), call.body())
+            yield UpstreamReply(start["status"], copied(start.get("headers", ())), call.body())
         finally:
             call.leave()
 

@@ -5,48 +5,48 @@ from collections.abc import MutableMapping
 from contextlib import suppress
 
 from cachetools import TTLCache
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Scope
 
-from guard.core.ports import Headers
-from guard.wire.bodies import header
+from guard.wire.headers import OURS, copied
 
-_BORROWED = (b"access-control-allow-origin", b"access-control-allow-credentials")
-_EXPOSED = (b"access-control-expose-headers", b"x-guard-id, x-guard-decision, x-guard-reason")
+_BORROWED = ("access-control-allow-origin", "access-control-allow-credentials")
 _SECONDS = 2
 
 
 class Cors:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._known: MutableMapping[tuple[str, str], Headers] = TTLCache(maxsize=1024, ttl=300)
+        self._known: MutableMapping[tuple[str, str], dict[str, str]] = TTLCache(maxsize=1024, ttl=300)
 
-    async def added(self, scope: Scope, headers: Headers, *, own: bool) -> Headers:
+    async def add(self, scope: Scope, headers: MutableHeaders, *, own: bool) -> None:
         """`own` says that the upstream had no part in this reply. Only the upstream allows an origin."""
-        origin = header(scope["headers"], b"origin")
+        origin = Headers(scope=scope).get("origin")
         if origin and own:
-            headers = [*headers, *await self._allowed(scope, origin)]
-        return [*headers, _EXPOSED] if origin and header(headers, _BORROWED[0]) else headers
+            headers.update(await self._allowed(scope, origin))
+        if origin and _BORROWED[0] in headers:
+            headers.append("access-control-expose-headers", ", ".join(OURS))
 
-    async def _allowed(self, scope: Scope, origin: str) -> Headers:
+    async def _allowed(self, scope: Scope, origin: str) -> dict[str, str]:
         key = (scope["path"], origin)
         if key not in self._known:
             # An upstream that is down has allowed nothing.
             with suppress(Exception):
                 self._known[key] = await asyncio.wait_for(self._preflight(scope, origin), _SECONDS)
-        return self._known.get(key, [])
+        return self._known.get(key, {})
 
-    async def _preflight(self, scope: Scope, origin: str) -> Headers:
-        found: Headers = []
+    async def _preflight(self, scope: Scope, origin: str) -> dict[str, str]:
+        found: dict[str, str] = {}
         unsent = [{"type": "http.request", "body": b""}]
 
         async def receive() -> Message:
             return unsent.pop() if unsent else await asyncio.Future[Message]()
 
         async def send(message: Message) -> None:
-            found.extend(pair for pair in message.get("headers", ()) if pair[0].lower() in _BORROWED)
+            given = copied(message.get("headers", ()))
+            found.update((name, given[name]) for name in _BORROWED if name in given)
 
-        asked = {"host": header(scope["headers"], b"host"), "origin": origin}
+        asked = MutableHeaders({"host": Headers(scope=scope).get("host", ""), "origin": origin})
         asked["access-control-request-method"] = scope["method"]
-        headers = [(name.encode(), value.encode("latin-1")) for name, value in asked.items()]
-        await self._app({**scope, "method": "OPTIONS", "headers": headers}, receive, send)
-        return found and [*found, (b"vary", b"origin")]
+        await self._app({**scope, "method": "OPTIONS", "headers": asked.raw}, receive, send)
+        return found and found | {"vary": "origin"}

@@ -9,22 +9,18 @@ import aiohttp
 import httpx
 import structlog
 from httpx_aiohttp import AiohttpTransport
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import Receive, Scope, Send
 
 from guard.core.errors import BadRequest, UpstreamDown, UpstreamError, UpstreamTimeout
-from guard.core.ports import Headers
 from guard.proxy.websocket import relay_websocket
-from guard.wire.bodies import header, without
+from guard.wire.headers import HOP_BY_HOP, NARROWING, copied
 
 log = structlog.get_logger()
 
 # The scope's key for the full URL that the middleware chose.
 TARGET = "guard.target"
 
-_HOP_BY_HOP = frozenset(
-    b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "
-    b"transfer-encoding upgrade expect host".split()
-)
 _NETWORK = (httpx.HTTPError, aiohttp.ClientError, OSError)
 _CONNECT_SECONDS = 10
 _RETRIEVAL_SECONDS = 60
@@ -61,7 +57,7 @@ class Forwarder:
         try:
             response = await self._send(scope["method"], url, _outgoing(scope), body)
             try:
-                headers = [_relocated(pair, url) for pair in _end_to_end(response.headers.raw)]
+                headers = [_relocated(pair, url) for pair in _end_to_end(response.headers.raw).raw]
                 await send(
                     {"type": "http.response.start", "status": response.status_code, "headers": headers}
                 )
@@ -75,7 +71,7 @@ class Forwarder:
 
     async def retrieve(self, url: str, scope: Scope, body: bytes) -> bytes:
         """The copy keeps the caller's headers, because an app retrieves by who is asking."""
-        headers = without(_outgoing(scope), frozenset({b"accept", b"accept-encoding", b"range"}))
+        headers = copied(_outgoing(scope).raw, {"accept", *NARROWING})
         data = bytearray()
         try:
             async with asyncio.timeout(_RETRIEVAL_SECONDS):
@@ -99,7 +95,7 @@ class Forwarder:
     async def _send(
         self, method: str, url: httpx.URL, headers: Headers, body: bytes | AsyncIterator[bytes]
     ) -> httpx.Response:
-        request = httpx.Request(method, url, headers=headers, content=body or None)
+        request = httpx.Request(method, url, headers=headers.raw, content=body or None)
         request.extensions["timeout"] = {"connect": _CONNECT_SECONDS}
         return await self._transport.handle_async_request(request)
 
@@ -116,26 +112,26 @@ async def _upload(first: bytes, receive: Receive) -> AsyncIterator[bytes]:
             return
 
 
-def _end_to_end(headers: Headers) -> Headers:
-    named = {name.strip().lower().encode("latin-1") for name in header(headers, b"connection").split(",")}
-    return without(headers, _HOP_BY_HOP | named)
+def _end_to_end(raw: list[tuple[bytes, bytes]]) -> MutableHeaders:
+    named = ",".join(copied(raw).getlist("connection")).lower().split(",")
+    return copied(raw, HOP_BY_HOP.union(map(str.strip, named)))
 
 
 def _outgoing(scope: Scope) -> Headers:
-    given = scope["headers"]
-    chain = ", ".join(filter(None, (header(given, b"x-forwarded-for"), (scope.get("client") or [""])[0])))
+    given, headers = Headers(scope=scope), _end_to_end(scope["headers"])
+    chain = (*given.getlist("x-forwarded-for"), (scope.get("client") or [""])[0])
     forwarded = {
-        b"x-forwarded-for": chain,
-        b"x-forwarded-proto": header(given, b"x-forwarded-proto") or scope["scheme"],
-        b"x-forwarded-host": header(given, b"x-forwarded-host") or header(given, b"host"),
+        "x-forwarded-for": ", ".join(filter(None, chain)),
+        "x-forwarded-proto": given.get("x-forwarded-proto") or scope["scheme"],
+        "x-forwarded-host": given.get("x-forwarded-host") or given.get("host"),
     }
-    added = [(name, value.encode("latin-1")) for name, value in forwarded.items() if value]
-    return without(_end_to_end(given), frozenset(forwarded)) + added
+    headers.update({name: value for name, value in forwarded.items() if value})
+    return headers
 
 
 def _relocated(pair: tuple[bytes, bytes], url: httpx.URL) -> tuple[bytes, bytes]:
     """A redirect to the upstream's own address would lead the client round the guard."""
-    name, value = pair[0].lower(), pair[1]
+    name, value = pair
     if name == b"location" and value.startswith(origin := b"%s://%s/" % (url.raw_scheme, url.netloc)):
         return name, b"/" + value[len(origin) :].lstrip(b"/\\")
     return name, value

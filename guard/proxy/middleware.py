@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Protocol
 from urllib.parse import parse_qsl, quote
 
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from guard.core.errors import ExchangeError
@@ -19,7 +20,7 @@ from guard.proxy.asgi import AsgiCaller, AsgiUpstream, Retrieve
 from guard.proxy.cors import Cors
 from guard.proxy.forwarder import TARGET, Forwarder, target
 from guard.proxy.routes import dialect_for, is_among, joined
-from guard.wire.bodies import dump, header
+from guard.wire.bodies import dump
 from guard.wire.dialect import Dialect, openai_error
 
 
@@ -94,9 +95,7 @@ class Guarding:
 
         async def sending(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = await self._cors.added(
-                    scope, message["headers"], own=not upstream.replied
-                )
+                await self._cors.add(scope, MutableHeaders(scope=message), own=not upstream.replied)
             await send(message)
 
         caller = AsgiCaller(sending, assessor.settings.limits.client_seconds)
@@ -127,7 +126,7 @@ class Guarding:
 
         async def sending(message: Message) -> None:
             if message["type"] == "http.response.start":
-                return await caller.start(message["status"], message["headers"])
+                return await caller.start(message["status"], Headers(scope=message))
             return await caller.write(message["body"], last=not message.get("more_body"))
 
         async def leaving() -> Message:
@@ -138,7 +137,7 @@ class Guarding:
             await _until_gone(self._app(scope, receiving, sending), leaving, lambda: caller.finished)
         except ExchangeError as error:
             if not caller.started:
-                await caller.start(error.status, [(b"content-type", b"application/json")])
+                await caller.start(error.status, Headers({"content-type": "application/json"}))
                 await caller.write(dump(openai_error(error)), last=True)
         return None
 
@@ -155,8 +154,8 @@ def _aimed(scope: Scope, assessor: Assessor, path: str) -> Scope:
 
 
 def _has_body(scope: Scope) -> bool:
-    headers = scope["headers"]
-    return header(headers, b"content-length") not in ("", "0") or bool(header(headers, b"transfer-encoding"))
+    headers = Headers(scope=scope)
+    return headers.get("content-length", "0") != "0" or "transfer-encoding" in headers
 
 
 def _question_in_query(scope: Scope, dialect: Dialect | None) -> bytes:

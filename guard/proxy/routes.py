@@ -10,6 +10,7 @@ from guard.core.settings import Settings
 from guard.wire.app import AppDialect
 from guard.wire.dialect import Dialect
 from guard.wire.dialects import dialect_at
+from guard.wire.presets import with_preset
 
 _DOT_SEGMENT = re.compile(r"(?<=/)(?:\.|%2e){1,2}(?=/|$)", re.I)
 
@@ -39,7 +40,7 @@ def dialect_for(method: str, path: str, settings: Settings) -> Dialect | None:
         return None
     base = settings.upstream.url
     asked = {canonical(path), canonical(joined(base, path)), canonical(joined(base, canonical(path)))}
-    routes = {form for route in settings.app.routes for form in _patterns(base, route)}
+    routes = {form for route in with_preset(settings.app).routes for form in _patterns(base, route)}
     # Rails and others take /chat.json for /chat.
     asked |= {form.removesuffix(".json") for form in asked}
     return AppDialect(settings.app) if any(fnmatchcase(a, r) for a in asked for r in routes) else None

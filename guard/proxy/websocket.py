@@ -4,9 +4,8 @@ import asyncio
 from contextlib import suppress
 
 import aiohttp
+from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
-
-from guard.core.ports import Headers
 
 _MESSAGE_BYTES = 16 * 2**20
 
@@ -14,9 +13,7 @@ _MESSAGE_BYTES = 16 * 2**20
 async def relay_websocket(url: str, headers: Headers, scope: Scope, receive: Receive, send: Send) -> None:
     await receive()
     # The client library makes a handshake of its own.
-    kept = [
-        (k.decode("latin-1"), v.decode("latin-1")) for k, v in headers if not k.startswith(b"sec-websocket")
-    ]
+    kept = [(name, value) for name, value in headers.items() if not name.startswith("sec-websocket")]
     code = None
     with suppress(aiohttp.ClientError, OSError):
         async with (

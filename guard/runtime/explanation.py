@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from starlette.datastructures import Headers
+
 from guard.checks.case import Case
 from guard.core.decision import Decision, Outcome, Reason
 from guard.core.settings import Settings
@@ -13,12 +15,13 @@ from guard.wire.bodies import Json
 from guard.wire.dialect import Call, Dialect
 from guard.wire.dialects import DIALECTS
 from guard.wire.paths import values
+from guard.wire.presets import with_preset
 
 _ANTHROPIC_BLOCKS = ("document", "search_result", "tool_use", "tool_result", "image", "thinking")
 
 
 def explanation(body: bytes, settings: Settings) -> dict[str, Any]:
-    request = Request([], body)
+    request = Request(Headers(), body)
     dialect = _dialect_of(read_body(request, settings), settings)
     call = read_call(request, dialect, settings)
     case = Case(call.turn, terms_of(call, settings))
@@ -71,6 +74,7 @@ def _would(decision: Decision | None, call: Call, case: Case, settings: Settings
     if decision:
         return f'abstain ({decision.reason}) without calling the model: "{case.terms.phrase}"'
     if call.sealed:
-        return f"call the app, and check its answer against its passages at {settings.app.passages}."
+        path = with_preset(settings.app).passages
+        return f"call the app, and check its answer against its passages at {path}."
     instructs = instruction_for(call, case, settings)
     return f"call the model{', asking for a quote,' * bool(instructs)} and check its reply."

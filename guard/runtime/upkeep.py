@@ -72,8 +72,8 @@ def _judged(record: Record, judge: LlmJudge) -> Label:
     material = {"earlier": turn.earlier_questions[-3:], "question": turn.question, "passages": turn.evidence}
     enough = bool(turn.evidence) and judge.llm.ask(_ENOUGH, material, Sufficiency).enough
     faithful = None
-    if record.answer and not record.findings.declined:
-        claims = [statement.text for statement in read_answer(record.answer).statements]
+    if answer := record.delivered or (not record.findings.declined and record.answer):
+        claims = [statement.text for statement in read_answer(answer).statements]
         faithful = all(judge.supported(turn.question, turn.evidence, claims))
     return Label(record.id, Source.JUDGE, answerable=enough, faithful=faithful, queued=True)
 

@@ -109,7 +109,9 @@ class DecisionLog:
 
 
 def _size(record: Record) -> int:
-    size = sum(len(text or "") for text in (record.draft, record.answer, record.model, record.user))
+    size = sum(
+        len(text or "") for text in (record.draft, record.answer, record.delivered, record.model, record.user)
+    )
     if turn := record.turn:
         size += len(turn.question) + sum(map(len, turn.evidence))
         size += sum(len(message.content) for message in turn.history)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
@@ -93,6 +94,7 @@ def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         "corpus_version": record.corpus_version,
         "audited": record.audited,
         "audit_chance": record.audit_chance,
+        "partial": record.delivered is not None,
     }
     words = {
         "id": record.id,
@@ -105,9 +107,27 @@ def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         "draft": record.draft,
         "answer": record.answer,
         "quotes": found["citation"].pop("quotes") if found["citation"] else [],
-        "claims": [claim.pop("text") for claim in found["faithfulness"]["claims"]] if faith else [],
+        "claims": [holder["text"] for holder in _worded(found)],
+        "replay": {
+            "terms": record.terms and asdict(record.terms),
+            "quotes": record.quotes,
+            "refused": record.refused,
+            "gated": turn.gated if turn else True,
+        },
+        "delivered": record.delivered,
     }
+    for holder in _worded(found):
+        holder["text"] = ""
     return storable(figures), storable(words)
+
+
+def _worded(found: Any) -> Iterator[dict[str, Any]]:
+    """A finding keeps users' words in fields named `text`, and those are stored with the rest of the text."""
+    if isinstance(found, dict) and "text" in found:
+        yield found
+    elif isinstance(found, dict | list | tuple):
+        for inner in found.values() if isinstance(found, dict) else found:
+            yield from _worded(inner)
 
 
 @lru_cache(maxsize=64)
@@ -119,16 +139,16 @@ def _record(row: Mapping[str, Any]) -> Record:
     found = row["findings"]
     if cited := found["citation"]:
         cited["quotes"] = row["quotes"] or [""] * len(cited["spans"])
-    if faith := found["faithfulness"]:
-        for at, claim in enumerate(faith["claims"]):
-            claim["text"] = row["claims"][at] if row["claims"] else ""
-    turn = (
-        None
-        if row["question"] is None
-        else {key: row[key] for key in ("question", "passages", "history", "facts")}
-    )
+    # The first release left the field out.
+    for claim in found["faithfulness"]["claims"] if found["faithfulness"] else ():
+        claim["text"] = ""
+    for holder, text in zip(_worded(found), row["claims"] or (), strict=False):
+        holder["text"] = text
+    # Nor did it keep more than the quotes that it checked.
+    replay = row["replay"] or {"quotes": row["quotes"] if cited and not cited["located"] else None}
+    turn = None if row["question"] is None else {**row, **replay}
     return _RECORD.validate_python(
-        {**row, "quotes": None, "user": row["user_id"], "turn": turn, "decision": {"reason": row["reason"]}}
+        {**row, **replay, "user": row["user_id"], "turn": turn, "decision": {"reason": row["reason"]}}
     )
 
 

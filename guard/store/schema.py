@@ -1,6 +1,6 @@
 """The tables as they are now. Each change here needs a step in migrations/versions."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text, false
 
 metadata = MetaData()
 
@@ -30,6 +30,8 @@ decisions = Table(
     # Whether the random audit drew this request, and the chance that it would.
     Column("audited", Boolean, nullable=False),
     Column("audit_chance", Double, nullable=False),
+    # The user got a part of an answer that was then withheld or broke off.
+    Column("partial", Boolean, nullable=False, server_default=false()),
     Index("decisions_by_audit", "audited", "time"),
     Index("decisions_by_risk", "decision", "risk", "time"),
     Index("decisions_by_reason", "reason", "time"),
@@ -54,6 +56,9 @@ texts = Table(
     Column("facts", JSON, nullable=False),
     # The decision's, repeated so that retention need not read the decisions whose text has gone.
     Column("time", Double, nullable=False),
+    # What else a replay needs: the terms, every quote, and how the turn and the draft were marked.
+    Column("replay", JSON),
+    Column("delivered", Text),
     Index("texts_by_user", "user_id"),
     Index("texts_by_time", "time"),
 )

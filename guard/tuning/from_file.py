@@ -28,7 +28,9 @@ def file_sample(name: str, rows: Iterable[Row | BadRow], measurer: Measurer) -> 
         found = measurer.of_row(row, with_answer=labelled)
         id, relevance = str(row.line if row.id is None else row.id), found.relevance
         if labelled:
-            case = Case(id, row.question, found, row.answerable, row.faithful, _BOTH, bool(row.answer))
+            # A label on the part that was let out says nothing of the whole draft.
+            faithful = None if row.delivered else row.faithful
+            case = Case(id, row.question, found, row.answerable, faithful, _BOTH, bool(row.answer))
             sample.cases.append(case)
         elif relevance and len(sample.label_next) < SHOWN:
             sample.label_next.append(Request(id, row.question, relevance.score))

@@ -84,6 +84,9 @@ def _case(record: Record, said: dict[Source, Label], fair: Label | None, measure
     # policy or another scorer would deliver.
     if record.decision.outcome is not Outcome.ANSWER or _sieves(record, found) != _sieves(record):
         random.discard("faithful")
+    if record.delivered:
+        # The label is on the part that was let out, and the risk may be the whole draft's.
+        faithful = None
     later = found.declined or found.citation or found.faithfulness
     drafted = bool(record.draft is not None or later or record.decision.delivers or record.mode == "shadow")
     question = record.turn.question if record.turn else "(text not kept)"

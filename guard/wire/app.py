@@ -3,16 +3,18 @@
 from itertools import pairwise
 from typing import Any
 
+from starlette.datastructures import Headers
+
 from guard.core.errors import BadRequest, ExchangeError, UnreadableReply
-from guard.core.ports import Headers
 from guard.core.settings import App, Settings
 from guard.core.turn import Message, Passage, Turn
 from guard.text.sentences import Edit, well_formed
 from guard.wire.app_errors import error_event
-from guard.wire.bodies import Json, dump, header, parse
+from guard.wire.bodies import Json, dump, parse
 from guard.wire.dialect import Call, Dialect
 from guard.wire.frames import Frame, Framing
 from guard.wire.paths import build, list_path, passages_in, places, values
+from guard.wire.presets import with_preset
 from guard.wire.reply import Reply
 
 _ASSISTANT = ("assistant", "ai", "bot", "apimessage", "model", "chatbot")
@@ -24,7 +26,7 @@ class AppDialect(Dialect):
     name = "app"
 
     def __init__(self, paths: App) -> None:
-        self._paths = paths
+        self._paths = with_preset(paths)
 
     def has_question(self, query: Json) -> bool:
         return bool(places(self._paths.question, query))
@@ -49,7 +51,7 @@ class AppDialect(Dialect):
 
     def retrieval_url(self, call: Call, headers: Headers) -> str | None:
         """Of use only where an abstention can be written without the app."""
-        streams = call.stream or "event-stream" in header(headers, b"accept")
+        streams = call.stream or "event-stream" in headers.get("accept", "")
         return None if streams or self.made_up("") is None else self._paths.retrieval_url
 
     def retrieved(self, body: bytes) -> tuple[Passage, ...]:

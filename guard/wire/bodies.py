@@ -4,22 +4,12 @@ import json
 import zlib
 from typing import Any
 
-from guard.core.ports import Headers
-
 Json = dict[str, Any]
 _NESTS = (dict, list)
 
 
 class TooDeep(ValueError):
     """Such JSON would overflow the stack of whatever walks it."""
-
-
-def header(headers: Headers, name: bytes) -> str:
-    return ", ".join(value.decode("latin-1") for key, value in headers if key.lower() == name)
-
-
-def without(headers: Headers, names: frozenset[bytes]) -> Headers:
-    return [(key, value) for key, value in headers if key.lower() not in names]
 
 
 def parse(data: bytes, depth: int = 256) -> Any:

@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+from starlette.datastructures import Headers
+
 from guard.core.decision import Reason
 from guard.core.errors import ExchangeError
-from guard.core.ports import Headers
 from guard.core.settings import Settings
 from guard.core.turn import Passage, Turn
 from guard.wire.bodies import Json

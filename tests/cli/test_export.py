@@ -6,10 +6,9 @@ import openpyxl
 import pytest
 
 from guard.core.decision import Decision, Reason
-from guard.core.findings import Citation, Findings
 from guard.core.record import Record
 from guard.core.settings import Settings
-from guard.core.turn import Message, Passage, Turn
+from guard.core.turn import Message, Passage, Terms, Turn
 from guard.files.rows import read_rows
 from guard.files.tables import read_table
 from guard.store.database import connect, migrate
@@ -96,8 +95,8 @@ def logged(*rows):
 def test_both_formats_read_back_the_same(guard):
     turn = Turn("Why?", (Passage("N/A"), Passage("['b']")), (Message("user", "Hi"),), ("A fact.",))
     quotes = [(), ("=one ",), ("one", "two"), ('["a"] b',)]
-    cited = (Findings(citation=Citation(quotes=each, spans=(None,) * len(each))) for each in quotes)
-    logged(*({"turn": turn, "answer": " Yes.\n", "findings": found} for found in cited))
+    terms = Terms("=Weiß ich nicht.")
+    logged(*({"turn": turn, "terms": terms, "answer": " Yes.\n", "quotes": each} for each in quotes))
     write_records(
         connect("sqlite:///guard.db"),
         [Record(Settings().policy, "enforce", "chat", "y", turn=turn)],

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from guard.core.presets import PRESETS
 from guard.core.settings import App, Settings
 from guard.proxy.routes import dialect_for
+from guard.wire.presets import PRESETS, with_preset
 from tests.support.replies import ANSWER, LEAVE, PHRASE, QUESTION, pieces, sse
 
 INVENTED = "Zanzibar quokkas juggle xylophones."
@@ -206,14 +206,14 @@ def test_a_preset_guards_the_routes_that_answer_and_leaves_the_rest(preset, guar
 
 def test_your_own_paths_win_and_another_preset_starts_afresh():
     settings = Settings(app={"preset": "dify", "answer": "$.mine"})
-    assert (settings.app.answer, settings.app.user) == ("$.mine", "$.user")
-    other = settings.changed({"app": {"preset": "flowise"}}).app
+    assert (with_preset(settings.app).answer, with_preset(settings.app).user) == ("$.mine", "$.user")
+    other = with_preset(settings.changed({"app": {"preset": "flowise"}}).app)
     assert (other.answer, other.user, other.question) == ("$.mine", None, "$.question")
 
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_preset_is_only_settings_that_you_could_write_yourself(name):
-    assert App(**PRESETS[name]).model_dump() | {"preset": name} == App(preset=name).model_dump()
+    assert App(**PRESETS[name]).model_dump() | {"preset": name} == with_preset(App(preset=name)).model_dump()
 
 
 @pytest.mark.parametrize(("text", "shown"), [(ANSWER, ANSWER), (INVENTED, PHRASE)])

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from starlette.datastructures import Headers
 
 from guard.checks.case import Scorers
 from guard.core.findings import Faithfulness, Relevance
@@ -55,7 +56,7 @@ def exchange(api, release, chunks):
 
     @asynccontextmanager
     async def call(_, read):
-        yield UpstreamReply(200, [(b"content-type", b"text/event-stream")], body())
+        yield UpstreamReply(200, Headers(raw=[(b"content-type", b"text/event-stream")]), body())
 
     async def write(data, last=False):
         written.append(data)
@@ -71,7 +72,7 @@ def exchange(api, release, chunks):
     record = new_record(assessor, api)
     asyncio.run(
         Exchange(assessor, dialect, ports, ports, ports, record).run(
-            Request([], json.dumps(request).encode())
+            Request(Headers(), json.dumps(request).encode())
         )
     )
     reply = dialect.reply(Framing.SSE)

@@ -5,6 +5,7 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from starlette.datastructures import Headers
 
 from guard.core.errors import ExchangeError
 from guard.core.settings import Settings
@@ -87,7 +88,7 @@ REPLIES = {
 def handle_request(dialect, data):
     """As an exchange does. False if the request was refused, or passed unchecked."""
     try:
-        call = read_call(Request([], data), dialect, SETTINGS)
+        call = read_call(Request(Headers(), data), dialect, SETTINGS)
     except ExchangeError as error:
         dump(dialect.error(error))
         return False
@@ -112,7 +113,7 @@ def encoded(value, stream):
 
 def handle_reply(dialect, stream, chunks):
     """Takes it to each end that an exchange can. False if it was withheld."""
-    headers = [(b"content-type", b"text/event-stream" if stream else b"application/json")]
+    headers = Headers(raw=[(b"content-type", b"text/event-stream" if stream else b"application/json")])
     call = Call({}, Turn(QUESTION), stream=stream)
     for ending in (
         "edit",

@@ -4,7 +4,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
-from guard.core.presets import PRESETS
 from guard.core.settings.values import JsonPath, Marker, Section, Url, Word, _template
 
 
@@ -71,11 +70,3 @@ class App(Section):
     """The passages in the retrieval reply. Unset: as `passages`."""
     retrieval_scores: JsonPath | None = None
     """The scores in the retrieval reply. Unset: as `scores`."""
-
-    @model_validator(mode="after")
-    def _fill_from_preset(self) -> Self:
-        # They stay marked as unset, so that a profile with another preset does not inherit them.
-        for name, value in PRESETS.get(self.preset or "", {}).items():
-            if name not in self.model_fields_set:
-                self.__dict__[name] = value
-        return self

@@ -6,6 +6,8 @@ them out would give unchecked answers.
 
 from typing import Any
 
+from guard.core.settings import App
+
 PRESETS: dict[str, dict[str, Any]] = {
     "dify": {
         "routes": ("/*/chat-messages", "/*/completion-messages", "/*/workflows/run", "/*/workflows/{id}/run"),
@@ -66,3 +68,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "traces": ("$.metadata.callback_events", "$.callback_events"),
     },
 }  # fmt: skip
+
+
+def with_preset(app: App) -> App:
+    """The paths in force: those that the user set, and the preset's for the rest."""
+    preset = PRESETS.get(app.preset or "", {})
+    return app.model_copy(update={name: preset[name] for name in preset.keys() - app.model_fields_set})
