@@ -4,24 +4,32 @@ import hashlib
 import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from guard.checks.citation.quote_lines import split_reply
-from guard.checks.conversation.claims import read_answer
 from guard.core.errors import InputError
 from guard.core.settings import Settings
-from guard.core.turn import Message, Passage, Turn
+from guard.core.turn import Message, Passage, Terms, Turn
 from guard.evals.judged import JudgedGrader
 from guard.evals.local import LocalGrader
 from guard.evals.metrics import Grader, score
 from guard.evals.run import METRICS, Outcome, Result, Run
 from guard.evals.targets import Reply, Target, recorded
 from guard.files.rows import BadRow, Row, read_rows
+from guard.runtime.library import Guard, case_of
 from guard.scoring.hub import cache_folder
 from guard.text.sentences import well_formed
 
 _BAD_ROWS_SHOWN = 20
+# The guard only reads the answers, until the local grader asks for its claim checker. Nobody waits for it.
+_GRADING: dict[str, Any] = {
+    "gate": {"enabled": False},
+    "citation": {"enabled": True},
+    "faithfulness": {"mode": "off", "checker": "local"},
+    "limits": {"check_seconds": 3600},
+}
 # None of these holds a key or an address.
 _RECORDED = {
     "mode": True,
@@ -45,14 +53,14 @@ def evaluate(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Run:
     rows = _read(file, needs_contexts=target is None)
-    grader: Grader = LocalGrader(settings)
+    guard = Guard(settings, **_GRADING)
+    grader: Grader = LocalGrader(guard)
     if settings.judge.model or settings.judge.base_url:
         grader = JudgedGrader(settings.judge, cache or cache_folder() / "judge")
-    methods = {name: grader.prepare(name) for name in METRICS if name in metrics}
 
     def examine(row: Row) -> Result:
         reply = target.ask(row) if target else recorded(row)
-        result = _result(row, reply, settings)
+        result = _result(row, reply, guard)
         history = tuple(Message(each.role, each.content) for each in row.history)
         turn = Turn(result.question, tuple(map(Passage, reply.passages)), history, row.facts)
         score(result, turn, reply.unseen, list(methods), grader)
@@ -61,11 +69,13 @@ def evaluate(
     results = []
     pool = ThreadPoolExecutor(concurrency)
     try:
+        methods = {name: grader.prepare(name) for name in METRICS if name in metrics}
         for result in pool.map(examine, rows):
             results.append(result)
             progress(len(results), len(rows))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+        guard.close()
     # Answers and passages are the bot's part, so they may change while the set stays the same.
     asked = sorted(json.dumps([r.question, r.earlier, r.reference, r.answerable]) for r in results)
     return Run(
@@ -94,10 +104,12 @@ def _read(file: Path | str, *, needs_contexts: bool) -> list[Row]:
     return [row for row in read if isinstance(row, Row)]
 
 
-def _result(row: Row, reply: Reply, settings: Settings) -> Result:
+def _result(row: Row, reply: Reply, guard: Guard) -> Result:
     text = well_formed(reply.text or "").strip()
-    answer = split_reply(text, asked=False).answer
-    phrases = (settings.abstain.phrase, *settings.abstain.phrases.values())
+    case, abstain = case_of(guard.settings, row.question, (), text), guard.settings.abstain
+    # The bot may answer in another language than the question's.
+    phrases = (abstain.phrase, *abstain.phrases.values())
+    read = [guard.assess(replace(case, terms=Terms(phrase))) for phrase in phrases]
     outcome: Outcome = "answered"
     reason = reply.reason
     if reply.decision == "error":
@@ -106,7 +118,7 @@ def _result(row: Row, reply: Reply, settings: Settings) -> Result:
         outcome = "abstained"
     elif not text:
         outcome, reason = "unknown", "The row has no answer. Record one, or ask a bot with --target."
-    elif any(read_answer(answer, phrase).declines for phrase in phrases):
+    elif any(each.findings.declined for each in read):
         outcome = "abstained"
     reference = well_formed(row.reference or "").strip() or None
     return Result(
@@ -115,7 +127,7 @@ def _result(row: Row, reply: Reply, settings: Settings) -> Result:
         earlier=tuple(well_formed(each.content) for each in row.history if each.role == "user"),
         reference=reference,
         answerable=True if row.answerable is None and reference else row.answerable,
-        answer=answer or None,
+        answer=read[0].answer or None,
         outcome=outcome,
         reason=reason,
     )

@@ -3,15 +3,16 @@
 import math
 from dataclasses import replace
 
-from guard.checks.conversation.claims import Statement, read_answer
-from guard.checks.faithfulness.checkers import check_locally
+from guard.checks.case import Case
 from guard.checks.faithfulness.hypotheses import hypothesis
 from guard.checks.gate.queries import queries
-from guard.core.settings import Settings
-from guard.core.turn import Passage, Turn
+from guard.core.errors import ModelError
+from guard.core.findings import Check
+from guard.core.turn import Draft, Passage, Terms, Turn
 from guard.evals.metrics import Verdicts
 from guard.evals.run import FAITHFULNESS, PRECISION, RECALL, RELEVANCY
-from guard.scoring.models import load_entailment, load_reranker, prepared_name
+from guard.runtime.library import Guard
+from guard.scoring.models import load_reranker, prepared_name
 from guard.text.sentences import sentences
 from guard.text.tokens import content_words
 from guard.text.windows import windows
@@ -28,7 +29,8 @@ _HOW = {
 
 
 class LocalGrader:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, guard: Guard) -> None:
+        self._guard, settings = guard, guard.settings
         self._nli, self._reranker = settings.faithfulness.model, settings.gate.model
         self._device = settings.device
 
@@ -37,28 +39,29 @@ class LocalGrader:
         return f"local stand-in: {_HOW[metric]} ({prepared_name(model, self._device)})"
 
     def claims(self, text: str, turn: Turn) -> Verdicts:
-        statements = read_answer(text).statements
-        if not statements:
-            return []
-        found = check_locally(text, statements, turn, load_entailment(self._nli, self._device))
-        return [(claim.text, claim.supported) for claim in found.claims]
+        found = self._assess(text, turn, Check.FAITHFULNESS).findings.faithfulness
+        return [(claim.text, claim.supported) for claim in found.claims] if found else []
 
     def useful(self, reference: str, turn: Turn) -> list[bool]:
-        statements = read_answer(reference).statements or (Statement(reference, 0, len(reference)),)
-        nli, wanted = load_entailment(self._nli, self._device), f"{queries(turn)[-1]} {reference}"
+        if not self._assess(reference, turn).statements:
+            raise ModelError("The reference states no claim.")
+        wanted = f"{queries(turn)[-1]} {reference}"
 
         def helps(passage: Passage) -> bool:
             alone = replace(turn, passages=(passage,), facts=())
-            return any(claim.supported for claim in check_locally(reference, statements, alone, nli).claims)
+            return any(supported for _, supported in self.claims(reference, alone))
 
         near = [self._fit(wanted, each.text) >= _UNRELATED and helps(each) for each in turn.passages]
         return near if any(near) else [helps(each) for each in turn.passages]
 
     def relevancy(self, answer: str, turn: Turn) -> float:
-        if not read_answer(answer).statements:
+        if not self._assess(answer, turn).statements:
             return 0.0
         logit = max(self._fit(query, _spelt_out(answer, turn)) for query in queries(turn))
         return (1 + math.tanh(logit / 2)) / 2
+
+    def _assess(self, text: str, turn: Turn, only: Check | None = None) -> Case:
+        return self._guard.assess(Case(turn, Terms(""), Draft(text)), only)
 
     def _fit(self, query: str, text: str) -> float:
         return max(load_reranker(self._reranker, self._device).score(query, list(windows(text))))

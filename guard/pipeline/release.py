@@ -50,6 +50,7 @@ class Release:
         return self._edits + rest
 
     def cut_short(self, notice: str) -> list[Edit]:
+        self.let_out = self._passed
         return self.then([Edit(self.end, sys.maxsize, f"\n\n{notice}")])
 
     async def _try(self, text: str) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from guard.checks.case import Case
 from guard.core.decide import decide
-from guard.core.errors import InputError
+from guard.core.errors import InputError, ModelError
 from guard.core.findings import Check
 from guard.core.record import Record
 from guard.core.settings import Settings, merged
@@ -76,9 +76,16 @@ class Guard:
         pending = self._asked(question, contexts, answer, quote, history, only, facts)
         return _described(await asyncio.wrap_future(pending), id)
 
-    def record(self, case: Case, only: Check | None = None, depth: Depth = Depth.MONITORED) -> Future[Record]:
+    def record(self, case: Case, only: Check | None = None) -> Future[Record]:
         """The full findings, for this package's own commands."""
-        return asyncio.run_coroutine_threadsafe(self._assess(case, only, depth), self._loop)
+        return asyncio.run_coroutine_threadsafe(self._record(case, only), self._loop)
+
+    def assess(self, case: Case, only: Check | None = None, depth: Depth = Depth.MONITORED) -> Case:
+        """For a command that cannot go on without the result, so a broken check raises ModelError."""
+        case = asyncio.run_coroutine_threadsafe(self._assess(case, only, depth), self._loop).result()
+        if failed := case.findings.failed:
+            raise ModelError(f"The {failed[0]} check failed. See the log above.")
+        return case
 
     def _asked(
         self,
@@ -110,7 +117,14 @@ class Guard:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    async def _assess(self, case: Case, only: Check | None, depth: Depth) -> Record:
+    async def _record(self, case: Case, only: Check | None) -> Record:
+        policy = replace(self.settings.policy, enforced=(only,)) if only else self.settings.policy
+        record = Record(policy, self.settings.mode, "row")
+        enter(await self._assess(case, only, Depth.MONITORED), record)
+        record.decision = decide(record.findings, policy)
+        return record
+
+    async def _assess(self, case: Case, only: Check | None, depth: Depth) -> Case:
         if case.draft is None and only is Check.CITATION and case.quotes is not None:
             case = replace(case, draft=Draft("", case.quotes))
         scored = all(passage.score is not None for passage in case.turn.passages)
@@ -122,12 +136,7 @@ class Guard:
             self._assessors[key] = Assessor(
                 "default", settings, scorers_for(settings), self._lanes, Metrics()
             )
-        assessor = self._assessors[key]
-        policy = replace(assessor.policy, enforced=(only,)) if only else assessor.policy
-        record = Record(policy, self.settings.mode, "row")
-        enter(await assessor.assess(case, depth, only=only), record)
-        record.decision = decide(record.findings, policy)
-        return record
+        return await self._assessors[key].assess(case, depth, only=only)
 
 
 def case_of(

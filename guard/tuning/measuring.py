@@ -7,7 +7,7 @@ from functools import cached_property
 
 from guard.checks.case import Case
 from guard.checks.gate.relevance import APP_SCORER
-from guard.core.errors import InputError, ModelError
+from guard.core.errors import InputError
 from guard.core.findings import Faithfulness, Findings, Relevance
 from guard.core.record import Record
 from guard.core.settings import Settings
@@ -90,10 +90,7 @@ class Measurer(ExitStack):
             given = {"min_score": self.settings.gate.threshold, "scorer": APP_SCORER} if self.rescore else {}
             guard = Guard(self.settings, gate={"enabled": gate, **given}, faithfulness={"mode": mode})
             self._guards[gate, risk] = self.enter_context(guard)
-        found = self._guards[gate, risk].record(case, depth=Depth.EVERYTHING).result().findings
-        if found.failed:
-            raise ModelError(f"The {found.failed[0]} check failed, so nothing was tuned. See the log above.")
-        return found
+        return self._guards[gate, risk].assess(case, depth=Depth.EVERYTHING).findings
 
 
 def _mixed(source: str, what: str, names: Counter[str]) -> InputError:

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from guard.core.decide import Policy, decide
+from guard.core.decide import Policy, Remedy, choose, decide, remedy, withholds_aside
 from guard.core.decision import Outcome, Reason
 from guard.core.findings import Check, Citation, Faithfulness, Findings, Relevance, Span
 
@@ -45,3 +45,27 @@ def test_a_broken_check_is_an_error_unless_it_fails_open_or_only_monitors(check)
 def test_tool_calls_and_small_talk_pass():
     assert decide(Findings(calls_tool=True), POLICY).reason is Reason.TOOL_CALL
     assert decide(Findings(small_talk=True), POLICY).reason is Reason.SMALL_TALK
+
+
+def test_what_a_later_check_finds_never_turns_an_error_into_an_abstention():
+    found = Findings(failed=(Check.GATE,), declined=True, citation=Citation((), ()), faithfulness=RISKY)
+    assert decide(found, POLICY).reason is Reason.CHECK_FAILED
+
+
+def test_a_fault_in_the_draft_is_retried_once_where_the_policy_says_so():
+    retrying, risky = replace(POLICY, on_failure="retry"), Findings(faithfulness=RISKY)
+    assert (remedy(risky, retrying), remedy(risky, POLICY)) == (Remedy.RETRY, None)
+    hopeless = (replace(risky, retried=True), replace(risky, relevance=LOW), Findings(declined=True))
+    assert [remedy(found, retrying) for found in hopeless] == [None] * 3
+
+
+def test_among_drafts_a_broken_check_comes_first_and_then_the_first_to_pass():
+    drafts = {0: Findings(faithfulness=RISKY), 1: Findings(), 2: Findings()}
+    assert choose(drafts, POLICY) == 1
+    assert choose(drafts | {3: Findings(failed=(Check.CITATION,))}, POLICY) == 3
+
+
+def test_text_beside_a_tool_call_answers_to_every_check_but_the_gate():
+    call = Findings(calls_tool=True, relevance=LOW, failed=(Check.GATE,))
+    assert not withholds_aside(call, POLICY)
+    assert withholds_aside(replace(call, faithfulness=RISKY), POLICY)
