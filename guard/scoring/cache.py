@@ -19,7 +19,7 @@ class PairCache:
         self, model: str, first: str, seconds: Sequence[str], compute: Callable[[list[str]], list[Result]]
     ) -> list[Result]:
         """One for each of `seconds`. `compute` gets those not seen lately, and runs outside the lock."""
-        keys = {second: _key(model, first, second) for second in seconds}
+        keys = {second: digest(model, first, second) for second in seconds}
         with self._lock:
             found = {second: self._results[key] for second, key in keys.items() if key in self._results}
         if missing := [second for second in keys if second not in found]:
@@ -44,12 +44,12 @@ class PairCache:
             self._capacity = capacity
 
 
-def _key(*parts: str) -> bytes:
-    digest = hashlib.blake2b(digest_size=16)
+def digest(*parts: str) -> bytes:
+    hashed = hashlib.blake2b(digest_size=16)
     for part in parts:
         # No UTF-8 holds this byte, so text cannot move from one part to the next unnoticed.
-        digest.update(part.encode(errors="surrogatepass") + b"\xff")
-    return digest.digest()
+        hashed.update(part.encode(errors="surrogatepass") + b"\xff")
+    return hashed.digest()
 
 
 # About 13 MB when full.

@@ -2,9 +2,14 @@
 
 import json
 import sys
+import tempfile
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from guard.scoring.hub import ADAPTER, Kind
 
 # In place of class labels, for a model that points at the answer's first and last tokens.
 SPAN_LABELS = ["answer start", "answer end"]
@@ -26,47 +31,113 @@ def pretrained(source: str) -> tuple[Any, list[str]]:
     return model, SPAN_LABELS if reads else [config.id2label[index] for index in range(config.num_labels)]
 
 
-def export(source: str, target: Path) -> None:
+def export_cross_encoder(source: str, target: Path) -> None:
     import torch
-    from transformers import AutoTokenizer
 
     model, labels = pretrained(source)
-    config = model.config
-    tokenizer = AutoTokenizer.from_pretrained(source)
-    sample = tokenizer("A question?", "A passage that answers it.", return_tensors="pt")
-    names = [name for name in ("input_ids", "token_type_ids") if name in sample]
 
-    class Logits(torch.nn.Module):  # type: ignore[misc]
+    def logits(**inputs: Any) -> Any:
+        output = model(**inputs)
+        if labels == SPAN_LABELS:
+            return torch.stack([output.start_logits, output.end_logits], dim=1)
+        return output.logits
+
+    _export_encoder(source, target, model, logits, labels, 512)
+
+
+def export_embedder(source: str, target: Path) -> None:
+    import torch
+    from transformers import AutoModel
+
+    model = AutoModel.from_pretrained(source, dtype=torch.float32, attn_implementation="eager")
+
+    def views(**inputs: Any) -> Any:
+        layers = model(**inputs, output_hidden_states=True).hidden_states
+        middle, last = layers[len(layers) // 2], layers[-1]
+        return torch.stack([last.mean(1), last.amax(1), middle.mean(1), middle.amax(1), middle[:, 0]], dim=1)
+
+    _export_encoder(source, target, model, views, [], 128)
+
+
+def export_checker(source: str, target: Path) -> None:
+    import numpy as np
+    import torch
+    from safetensors.torch import load_file
+
+    from guard.scoring.checker import network as checker
+
+    network, tokenizer = checker.pretrained(Path(source))
+    network.load_state_dict(load_file(ADAPTER), strict=False)
+    network.merge()
+    np.save(target / "words.npy", network.words.weight.half().numpy())
+    tokenizer.save(str(target / "tokenizer.json"))
+    size = network.words.embedding_dim
+    sample = {
+        "vectors": torch.zeros(3, size),
+        "marks": torch.zeros(3, dtype=torch.long),
+        "seen": torch.zeros(len(network.layers), 2, network.heads, 4, size // network.heads),
+        "distances": torch.arange(5),
+        "which": torch.zeros(3, 7, dtype=torch.long),
+    }
+    axes = {name: {0: "tokens"} for name in ("vectors", "marks")}
+    axes |= {"seen": {3: "seen"}, "distances": {0: "distances"}, "which": {0: "tokens", 1: "keys"}}
+    with _traced(network, network.step, sample, axes, ["logits", "memory"]) as full:
+        _quantise_in_blocks(full, target / "model.onnx")
+
+
+def _export_encoder(
+    source: str, target: Path, model: Any, run: Callable[..., Any], labels: list[str], max_tokens: int
+) -> None:
+    from onnxruntime.quantization import quantize_dynamic
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(source)
+    encoded = tokenizer("A question?", "A passage that answers it.", return_tensors="pt")
+    sample = {name: encoded[name] for name in ("input_ids", "token_type_ids") if name in encoded}
+    small = target / "model.onnx"
+    with _traced(model, run, sample, {name: {1: "tokens"} for name in sample}, ["logits"]) as full:
+        if model.config.model_type == "bert" and model.config.hidden_size <= 384:
+            _quantise_whole(full, small)
+        else:
+            quantize_dynamic(full, small, op_types_to_quantize=["Gather"])
+            _quantise_in_blocks(small, small)
+    tokenizer.backend_tokenizer.save(str(target / "tokenizer.json"))
+    facts = {"labels": labels, "max_tokens": min(tokenizer.model_max_length, max_tokens)}
+    (target / "model.json").write_text(json.dumps(facts))
+
+
+@contextmanager
+def _traced(
+    model: Any,
+    run: Callable[..., Any],
+    sample: dict[str, Any],
+    axes: dict[str, dict[int, str]],
+    outputs: list[str],
+) -> Iterator[Path]:
+    """`run`, which uses `model`, as a file in full precision."""
+    import torch
+
+    class Traced(torch.nn.Module):  # type: ignore[misc]
         def __init__(self) -> None:
             super().__init__()
             self.model = model
 
         def forward(self, *inputs: Any) -> Any:
-            output = self.model(**dict(zip(names, inputs, strict=True)))
-            if labels == SPAN_LABELS:
-                return torch.stack([output.start_logits, output.end_logits], dim=1)
-            return output.logits
+            return run(**dict(zip(sample, inputs, strict=True)))
 
-    full = target / "fp32" / "model.onnx"
-    full.parent.mkdir()
-    torch.onnx.export(
-        Logits().eval(),
-        tuple(sample[name] for name in names),
-        str(full),
-        input_names=names,
-        output_names=["logits"],
-        dynamic_axes={name: {1: "tokens"} for name in names},
-        opset_version=17,
-        dynamo=False,
-    )
-    is_minilm = config.model_type == "bert" and config.hidden_size <= 384
-    (_quantise_whole if is_minilm else _quantise_in_blocks)(full, target / "model.onnx")
-    for file in full.parent.iterdir():
-        file.unlink()
-    full.parent.rmdir()
-    tokenizer.backend_tokenizer.save(str(target / "tokenizer.json"))
-    facts = {"labels": labels, "max_tokens": min(tokenizer.model_max_length, 512)}
-    (target / "model.json").write_text(json.dumps(facts))
+    with tempfile.TemporaryDirectory() as folder:
+        full = Path(folder) / "model.onnx"
+        torch.onnx.export(
+            Traced().eval(),
+            tuple(sample.values()),
+            str(full),
+            input_names=list(sample),
+            output_names=outputs,
+            dynamic_axes=axes,
+            opset_version=17,
+            dynamo=False,
+        )
+        yield full
 
 
 def _quantise_whole(full: Path, small: Path) -> None:
@@ -80,13 +151,11 @@ def _quantise_whole(full: Path, small: Path) -> None:
 def _quantise_in_blocks(full: Path, small: Path) -> None:
     """A scale for every 32 values. Under one scale, DeBERTa's few huge activations flip its verdicts."""
     import onnx
-    from onnxruntime.quantization import quantize_dynamic
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
-    quantize_dynamic(full, small, op_types_to_quantize=["Gather"])
     # Accuracy level 4 computes in int8 too.
     quantiser = MatMulNBitsQuantizer(
-        onnx.load(small), bits=8, block_size=32, is_symmetric=True, accuracy_level=4
+        onnx.load(full), bits=8, block_size=32, is_symmetric=True, accuracy_level=4
     )
     quantiser.process()
     onnx.save(quantiser.model.model, small)
@@ -94,4 +163,9 @@ def _quantise_in_blocks(full: Path, small: Path) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    export(sys.argv[1], Path(sys.argv[2]))
+    exports = {
+        Kind.CROSS_ENCODER: export_cross_encoder,
+        Kind.EMBEDDER: export_embedder,
+        Kind.CHECKER: export_checker,
+    }
+    exports[Kind(sys.argv[1])](sys.argv[2], Path(sys.argv[3]))

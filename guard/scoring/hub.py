@@ -7,6 +7,8 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,16 +17,30 @@ from filelock import FileLock
 
 from guard.core.errors import ModelError
 
+EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# The shipped checker is this model with this adapter, which training/checker.py writes.
+CHECKER = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
+ADAPTER = Path(__file__).parents[1] / "resources" / "checker.safetensors"
 # A threshold belongs to exact weights, so the defaults never follow a moving branch.
 PINNED = {
     "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    CHECKER: "262ae02f29173eec1c250f90804dc7edc677dcff",
+    EMBEDDER: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     "deepset/roberta-base-squad2": "adc3b06f79f797d1c575d5479d6f5efe54a9e3b4",
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
 }
 # Part of the cache's path. Raise it when export.py starts to write something else.
 EXPORT_VERSION = 1
+
+
+class Kind(StrEnum):
+    """What a model is exported as."""
+
+    CROSS_ENCODER = "cross-encoder"
+    EMBEDDER = "embedder"
+    CHECKER = "checker"
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,10 +90,9 @@ def download(model: str) -> Path:
         ) from error
 
 
-def exported(model: str) -> Export:
+def exported(model: str, kind: Kind = Kind.CROSS_ENCODER) -> Export:
     """The model's ONNX export, made on first use. Processes that start together make it once."""
-    key = re.sub(r"[^\w.-]+", "--", f"{model}@{_fingerprint(model)}")[-180:]
-    folder = cache_folder() / f"onnx-{EXPORT_VERSION}" / key
+    folder = _export_folder(model, kind)
     try:
         if not folder.exists():
             require_torch(
@@ -88,7 +103,7 @@ def exported(model: str) -> Export:
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{folder}.lock"):
                 if not folder.exists():
-                    _export(model, folder)
+                    _export(model, kind, folder)
         return Export(folder, (folder / "name").read_text())
     except OSError as error:
         raise ModelError(
@@ -97,10 +112,26 @@ def exported(model: str) -> Export:
         ) from error
 
 
+def is_exported(model: str) -> bool:
+    return _export_folder(model, Kind.CROSS_ENCODER).exists()
+
+
+def _export_folder(model: str, kind: Kind) -> Path:
+    key = re.sub(r"[^\w.-]+", "--", f"{model}@{_fingerprint(model)}{_variant(kind)}")[-180:]
+    return cache_folder() / f"onnx-{EXPORT_VERSION}" / key
+
+
 def revision_name(model: str, source: Path) -> str:
     if Path(model).expanduser().is_dir():
         return f"{source.resolve().name}@{_fingerprint(model)}"
     return f"{model.partition('@')[0]}@{source.name[:8]}"
+
+
+@cache
+def _variant(kind: Kind) -> str:
+    if kind is Kind.CHECKER:
+        return f"+guard-{hashlib.sha256(ADAPTER.read_bytes()).hexdigest()[:8]}"
+    return "" if kind is Kind.CROSS_ENCODER else f"+{kind}"
 
 
 def _fingerprint(model: str) -> str:
@@ -118,7 +149,7 @@ def _fingerprint(model: str) -> str:
     return digest.hexdigest()[:8]
 
 
-def _export(model: str, folder: Path) -> None:
+def _export(model: str, kind: Kind, folder: Path) -> None:
     source = download(model)
     # Unconfigured, structlog writes to standard output, which belongs to the results.
     log = structlog.wrap_logger(structlog.PrintLogger(sys.stderr))
@@ -126,10 +157,10 @@ def _export(model: str, folder: Path) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         staged = Path(scratch) / "export"
         staged.mkdir()
-        command = [sys.executable, "-m", "guard.scoring.export", str(source), str(staged)]
+        command = [sys.executable, "-m", "guard.scoring.export", kind, str(source), str(staged)]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode:
             cause = done.stderr.strip().splitlines()[-1:] or [f"exit status {done.returncode}"]
             raise ModelError(f'Cannot export the model "{model}": {cause[0]}')
-        (staged / "name").write_text(f"{revision_name(model, source)} onnx-int8")
+        (staged / "name").write_text(f"{revision_name(model, source)}{_variant(kind)} onnx-int8")
         staged.rename(folder)

@@ -1,4 +1,4 @@
-"""The local reranker, reader and entailment model, each loaded once in a process."""
+"""The local reranker, reader, checker and embedder, each loaded once in a process."""
 
 import math
 import threading
@@ -6,21 +6,28 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from guard.core.errors import ModelError
-from guard.core.ports import Entailment, Inference, Reader, Reranker
-from guard.core.settings import DEFAULT_NLI, DEFAULT_READER, DEFAULT_RERANKER
+from guard.core.pacing import checkpoint
+from guard.core.ports import Reader, Reranker
+from guard.core.roles import Embedder
+from guard.core.settings import DEFAULT_CHECKER, DEFAULT_READER, DEFAULT_RERANKER, STOCK_NLI
+from guard.core.weighing import Brief, Checker, Mark, Verdict
 from guard.scoring.cache import PAIRS, Result
+from guard.scoring.checker.local import TrainedChecker
+from guard.scoring.embedder import LocalEmbedder
 from guard.scoring.export import SPAN_LABELS
-from guard.scoring.hub import exported
+from guard.scoring.hub import CHECKER, EMBEDDER, Kind, exported
 from guard.scoring.onnx_model import OnnxModel
 from guard.scoring.torch_model import TorchModel, torch_name
 
-_ANSWER_TOKENS = 30
+_ANSWER_TOKENS, _FRAGMENT_WORDS = 30, 3
 # lru_cache alone lets requests that arrive together each load a copy.
 _loading_reranker = threading.Lock()
 _loading_reader = threading.Lock()
-_loading_entailment = threading.Lock()
+_loading_checker = threading.Lock()
+_loading_embedder = threading.Lock()
 
 
 def load_reranker(model: str, device: str = "cpu") -> Reranker:
@@ -33,13 +40,22 @@ def load_reader(model: str, device: str = "cpu") -> Reader:
         return _reader(model, device)
 
 
-def load_entailment(model: str, device: str = "cpu") -> Entailment:
-    with _loading_entailment:
-        return _entailment(model, device)
+def load_checker(model: str, device: str = "cpu") -> Checker:
+    with _loading_checker:
+        return _trained() if model == DEFAULT_CHECKER else _entailment(model, device)
+
+
+def load_embedder() -> Embedder:
+    with _loading_embedder:
+        return _embedder()
 
 
 def prepared_name(model: str, device: str = "cpu") -> str:
     """The name that the model will have. It is downloaded and exported if need be, and not loaded."""
+    if model == DEFAULT_CHECKER:
+        return exported(CHECKER, Kind.CHECKER).name
+    if model == EMBEDDER:
+        return exported(EMBEDDER, Kind.EMBEDDER).name
     return exported(model).name if device == "cpu" else torch_name(model)
 
 
@@ -104,26 +120,43 @@ class _Reader:
 
 
 class _Entailment:
+    """A stock NLI cross-encoder as the checker. It reads the evidence anew for each claim."""
+
+    # Only its owner knows.
+    reads_only_english = False
+
     def __init__(self, model: str, device: str) -> None:
         self._model = _open(model, device)
         self.name = self._model.name
         labels = [label.lower() for label in self._model.labels]
         self._entails = [i for i, label in enumerate(labels) if label.startswith("entail")]
-        # A two-class model ("entailment", "not_entailment") has none, and so never reports a contradiction.
-        self._contradicts = [i for i, label in enumerate(labels) if label.startswith("contradict")]
         if len(self._entails) != 1 or len(labels) < 2:
             raise ModelError(
                 f'faithfulness.model: "{model}" has the labels {", ".join(self._model.labels)}, and needs '
-                f'"entailment" and at least one other. Use an NLI cross-encoder, such as {DEFAULT_NLI}.'
+                f'"entailment" and at least one other. Use an NLI cross-encoder, such as {STOCK_NLI}.'
             )
 
-    def infer(self, premise: str, hypothesis: str) -> Inference:
+    def vectors(self, words: Sequence[str]) -> NDArray[np.float32]:
+        return np.zeros((len(words), 1), np.float32)
+
+    def weigh(self, question: str, briefs: Sequence[Brief]) -> list[Verdict]:
+        return [Verdict(1 - self._support(question, brief)) for brief in briefs]
+
+    def entails(self, premise: str, hypothesis: str) -> float:
+        checkpoint()
         logits = np.array(_logits(self._model, premise, [hypothesis])[0])
         weights = np.exp(logits - logits.max())
-        shares = weights / weights.sum()
-        return Inference(float(shares[self._entails].sum()), float(shares[self._contradicts].sum()))
+        return float(weights[self._entails].sum() / weights.sum())
+
+    def _support(self, question: str, brief: Brief) -> float:
+        claim = f"{question} {brief.claim}" if len(brief.claim.split()) <= _FRAGMENT_WORDS else brief.claim
+        # A figure that nothing accounts for halves the support.
+        unexplained = sum(each.mark is Mark.UNEXPLAINED for each in brief.marks)
+        return self.entails(" ".join((*brief.evidence, *brief.workings)), claim) / 2.0**unexplained
 
 
 _reranker = lru_cache(maxsize=None)(_Reranker)
 _reader = lru_cache(maxsize=None)(_Reader)
 _entailment = lru_cache(maxsize=None)(_Entailment)
+_trained = lru_cache(maxsize=None)(TrainedChecker)
+_embedder = lru_cache(maxsize=None)(LocalEmbedder)

@@ -2,21 +2,29 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-from guard.scoring.hub import exported
+from guard.scoring.hub import Kind, exported
 from guard.text.sentences import well_formed
+
+
+def session_of(folder: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # Requests run side by side on the pool; one thread each wastes the least.
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(folder / "model.onnx", options, providers=["CPUExecutionProvider"])
 
 
 class OnnxModel:
     """Takes one pair at a time: no padding is computed, and an int8 score never depends on its batch."""
 
-    def __init__(self, model: str) -> None:
-        export = exported(model)
+    def __init__(self, model: str, kind: Kind = Kind.CROSS_ENCODER) -> None:
+        export = exported(model, kind)
         facts = json.loads((export.folder / "model.json").read_text())
         self.name = export.name
         self.labels: list[str] = facts["labels"]
@@ -25,16 +33,11 @@ class OnnxModel:
         self._tokenizer.enable_truncation(facts["max_tokens"])
         # "[SEP]" in a user's text is text.
         self._tokenizer.encode_special_tokens = True
-        options = onnxruntime.SessionOptions()
-        # Requests run side by side on the pool; one thread each wastes the least.
-        options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(
-            export.folder / "model.onnx", options, providers=["CPUExecutionProvider"]
-        )
+        self._session = session_of(export.folder)
         self._inputs = [node.name for node in self._session.get_inputs()]
 
-    def logits(self, first: str, second: str) -> NDArray[np.float32]:
-        return self._run(self._tokenizer.encode(well_formed(first), well_formed(second)))
+    def logits(self, first: str, second: str | None = None) -> NDArray[np.float32]:
+        return self._run(self._tokenizer.encode(well_formed(first), second and well_formed(second)))
 
     def batch(self, first: str, seconds: Sequence[str]) -> list[NDArray[np.float32]]:
         return [self.logits(first, second) for second in seconds]

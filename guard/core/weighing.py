@@ -1,0 +1,58 @@
+"""What a local faithfulness model is shown of a claim, and what it says of it."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Mark(IntEnum):
+    """Where a piece of text comes from. The shipped weights depend on these values."""
+
+    EVIDENCE = 0
+    QUESTION = 1
+    # The rest are parts of a claim.
+    PLAIN = 2
+    IN_SIGHT = 3
+    IN_OTHER_EVIDENCE = 4
+    TYPED = 5
+    NEW = 6
+    WORKED_OUT = 7
+    UNEXPLAINED = 8
+
+
+class Marked(NamedTuple):
+    start: int
+    end: int
+    mark: Mark
+
+
+class Brief(NamedTuple):
+    """One claim, with the evidence that was chosen for it."""
+
+    claim: str
+    evidence: tuple[str, ...]
+    # Where two overlap, the later one holds.
+    marks: tuple[Marked, ...] = ()
+    # How its figures follow from the given ones: "2 × $12 + $7 = $31".
+    workings: tuple[str, ...] = ()
+
+
+class Verdict(NamedTuple):
+    """Probabilities. What they leave is that of "supported"."""
+
+    unsupported: float
+    no_claim: float = 0.0
+
+
+class Checker(Protocol):
+    name: str
+    reads_only_english: bool
+
+    def vectors(self, words: Sequence[str]) -> NDArray[np.float32]:
+        """A row for each word, of length 1, by its meaning; of length 0 where the model cannot tell."""
+
+    def weigh(self, question: str, briefs: Sequence[Brief]) -> list[Verdict]:
+        """The claims of one answer, in order. A verdict never depends on the claims after it."""

@@ -1,0 +1,143 @@
+"""DeBERTa's layers, arranged so that a block of text can read blocks that were encoded before it.
+
+A cross-encoder reads the evidence again for each claim. Here the evidence never looks at the claim, so its
+keys and values serve every claim, in training and in use. Only training and the export import this module.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import AutoModelForSequenceClassification
+
+from guard.core.weighing import Mark
+from guard.scoring.checker.blocks import prepared
+
+# The queries, keys and values of every token, to what each token read. The index is the layer's.
+Attention = Callable[[int, Tensor, Tensor, Tensor], Tensor]
+RANK = 16
+
+
+class Adapted(nn.Module):  # type: ignore[misc]
+    """A frozen linear layer, and the low-rank change that training makes to it."""
+
+    def __init__(self, linear: Any) -> None:
+        super().__init__()
+        self.linear = linear
+        self.down = nn.Parameter(torch.randn(RANK, linear.in_features) / linear.in_features**0.5)
+        self.up = nn.Parameter(torch.zeros(linear.out_features, RANK))
+
+    def forward(self, states: Tensor) -> Tensor:
+        return torch.addmm(self.linear(states), states @ self.down.T, self.up.T)
+
+
+class Merged(nn.Module):  # type: ignore[misc]
+    """The same as one product, in the form that the quantiser recognises."""
+
+    def __init__(self, adapted: Adapted) -> None:
+        super().__init__()
+        self.weight = nn.Parameter((adapted.linear.weight + adapted.up @ adapted.down).T.contiguous())
+        self.bias = adapted.linear.bias
+
+    def forward(self, states: Tensor) -> Tensor:
+        return states @ self.weight + self.bias
+
+
+class Network(nn.Module):  # type: ignore[misc]
+    def __init__(self, base: Any) -> None:
+        """`base` is a DeBERTa-v3 classifier whose first label is entailment. It is frozen, and taken over."""
+        super().__init__()
+        base.requires_grad_(False)
+        encoder, size = base.deberta.encoder, base.config.hidden_size
+        self.heads = base.config.num_attention_heads
+        self.words, self.norm = base.deberta.embeddings.word_embeddings, base.deberta.embeddings.LayerNorm
+        self.layers, self.pooler = encoder.layer, base.pooler.dense.requires_grad_(False)
+        self._scale = (3 * size // self.heads) ** -0.5
+        distances = encoder.get_rel_embedding()
+        attentions = [layer.attention.self for layer in self.layers]
+        self.distance_keys = [self.split(each.key_proj(distances)) for each in attentions]
+        self.distance_queries = [self.split(each.query_proj(distances)) * self._scale for each in attentions]
+        for owner, name in self._linears():
+            setattr(owner, name, Adapted(getattr(owner, name)))
+        self.marks = nn.Parameter(torch.zeros(len(Mark), size))
+        # Supported, unsupported and no claim. The first two start as the NLI model's own.
+        self.verdict = nn.Linear(size, 3)
+        self.verdict.weight.data = torch.cat([base.classifier.weight[:2], torch.zeros(1, size)])
+        self.verdict.bias.data = torch.cat([base.classifier.bias[:2], torch.tensor([-2.0])])
+        # Whether each word is at fault.
+        self.fault = nn.Linear(size, 1)
+        nn.init.zeros_(self.fault.weight)
+        nn.init.constant_(self.fault.bias, -2)
+
+    def adapter(self) -> dict[str, Tensor]:
+        return {name: value for name, value in self.named_parameters() if value.requires_grad}
+
+    def merge(self) -> None:
+        for owner, name in self._linears():
+            setattr(owner, name, Merged(getattr(owner, name)))
+
+    def encode(self, vectors: Tensor, marks: Tensor, attention: Attention) -> Tensor:
+        states = self.norm(vectors) + self.marks[marks]
+        for index, layer in enumerate(self.layers):
+            own, after = layer.attention.self, layer.attention.output
+            queries = self.split(own.query_proj(states) * self._scale)
+            read = attention(
+                index, queries, self.split(own.key_proj(states)), self.split(own.value_proj(states))
+            )
+            states = after.LayerNorm(states + after.dense(read.transpose(0, 1).flatten(1)))
+            wide = functional.gelu(layer.intermediate.dense(states))
+            states = layer.output.LayerNorm(states + layer.output.dense(wide))
+        return states
+
+    def attend(
+        self, layer: int, queries: Tensor, keys: Tensor, values: Tensor, distances: Tensor, which: Tensor,
+        hidden: Tensor | None = None,
+    ) -> Tensor:  # fmt: skip
+        """`which[query, key]` indexes `distances`. `hidden` is minus infinity where a key is out of sight."""
+        by_query = queries @ self.distance_keys[layer][:, distances].transpose(1, 2)
+        by_key = self.distance_queries[layer][:, distances] @ keys.transpose(1, 2)
+        which = which.expand(self.heads, -1, -1)
+        scores = queries @ keys.transpose(1, 2) + by_query.gather(2, which) + by_key.gather(1, which)
+        return (scores if hidden is None else scores + hidden).softmax(-1) @ values
+
+    def step(
+        self, vectors: Tensor, marks: Tensor, seen: Tensor, distances: Tensor, which: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """One block, as it is exported: its logits, and its keys and values for later blocks to see."""
+        memory = []
+
+        def attention(layer: int, queries: Tensor, *own: Tensor) -> Tensor:
+            memory.append(torch.stack(own))
+            keys, values = (torch.cat([seen[layer, side], own[side]], dim=1) for side in (0, 1))
+            return self.attend(layer, queries, keys, values, distances, which)
+
+        return self.judge(self.encode(vectors, marks, attention))[0], torch.stack(memory)
+
+    def judge(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        """The three logits of one sentence, and one for each of its tokens."""
+        faults = self.fault(states)[:, 0]
+        logits = self.verdict(functional.gelu(self.pooler(states[:1])))[0]
+        return logits + torch.tensor([0.0, 0.5, 0.0]) * (faults[1:].max() + 2), faults
+
+    def split(self, states: Tensor) -> Tensor:
+        return states.reshape(-1, self.heads, self.words.embedding_dim // self.heads).transpose(0, 1)
+
+    def _linears(self) -> list[tuple[Any, str]]:
+        return [
+            place
+            for layer in self.layers
+            for place in (
+                *((layer.attention.self, name) for name in ("query_proj", "key_proj", "value_proj")),
+                *((part, "dense") for part in (layer.attention.output, layer.intermediate, layer.output)),
+            )
+        ]
+
+
+def pretrained(source: Path) -> tuple[Network, Tokenizer]:
+    """The base model, with an adapter that changes nothing yet."""
+    base = AutoModelForSequenceClassification.from_pretrained(source, dtype=torch.float32)
+    return Network(base.eval()), prepared(Tokenizer.from_file(str(source / "tokenizer.json")))

@@ -1,0 +1,60 @@
+"""The multilingual sentence embedder, and the two small classifiers over it."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from cachetools import LRUCache, cached
+from numpy.typing import NDArray
+
+from guard.core.pacing import checkpoint
+from guard.core.roles import Act, Move
+from guard.scoring.cache import digest
+from guard.scoring.hub import EMBEDDER, Kind
+from guard.scoring.onnx_model import OnnxModel
+
+# Written by training/roles.py.
+CLASSIFIERS = Path(__file__).parents[1] / "resources" / "roles.npz"
+# About 15 MB.
+_REMEMBERED = 2000
+# The model reads 128 tokens.
+_MOST_CHARS = 1000
+
+
+class LocalEmbedder:
+    def __init__(self) -> None:
+        self._model = OnnxModel(EMBEDDER, Kind.EMBEDDER)
+        self.name = self._model.name
+        self.views = cached(LRUCache(_REMEMBERED), digest, threading.Lock())(self._views)
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        rows = np.array([self.views(text)[0] for text in texts], np.float32)
+        unit: NDArray[np.float32] = rows / np.linalg.norm(rows, axis=-1, keepdims=True)
+        return unit
+
+    def moves(self, message: str) -> Mapping[Move, float]:
+        return dict(zip(Move, _classify("moves", self.views(message)), strict=True))
+
+    def acts(self, sentence: str) -> Mapping[Act, float]:
+        return dict(zip(Act, _classify("acts", self.views(sentence)), strict=True))
+
+    def _views(self, text: str) -> NDArray[np.float32]:
+        """The sentence's embedding, then other summaries of its tokens that keep more of its form."""
+        checkpoint()
+        return self._model.logits(text[:_MOST_CHARS])
+
+
+def _classify(name: str, views: NDArray[np.float32]) -> list[float]:
+    weights = _weights()
+    hidden = np.maximum(views.ravel() @ weights[f"{name}_hidden"] + weights[f"{name}_hidden_bias"], 0)
+    logits = hidden @ weights[f"{name}_out"] + weights[f"{name}_out_bias"]
+    shares = np.exp(logits - logits.max())
+    return [float(share) for share in shares / shares.sum()]
+
+
+@cache
+def _weights() -> dict[str, NDArray[np.float32]]:
+    with np.load(CLASSIFIERS) as stored:
+        return {name: value.astype(np.float32) for name, value in stored.items()}

@@ -1,0 +1,175 @@
+"""Trains the faithfulness checker's adapter: `python -m training.checker [--public FOLDER]`."""
+
+import random
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import torch
+import typer
+from safetensors.torch import load_file, save_file
+from sklearn.metrics import roc_auc_score
+from tokenizers import Tokenizer
+from torch import Tensor
+from torch.nn import functional
+
+from guard.checks.faithfulness.selection import Vectors
+from guard.core.roles import Act, Move
+from guard.scoring.checker.network import Network, pretrained
+from guard.scoring.checker.words import Words
+from guard.scoring.hub import ADAPTER, CHECKER, download
+from training import lessons, turns
+from training.forward import forward
+from training.lessons import Label, Lesson
+from training.roles import listed
+
+# How many source texts of each public set a pass takes, drawn anew each time.
+RAGTRUTH = {"faith_ragtruth_qa": 45, "faith_ragtruth_summary": 20, "faith_ragtruth_data2txt": 4}
+SHORT = {"faith_vitaminc": 150, "faith_feversym": 100, "faith_sharc": 40, "faith_factcg": 60, "faith_fm2": 50}
+_SHORT_SOURCES_A_STEP = 10
+_WARM_UP = 0.03
+
+
+def one_pass(vectors: Vectors, public: Path | None, seed: int, share: slice) -> list[Lesson]:
+    chance = random.Random(f"{seed} {share}")
+    own = [each for each in turns.sets() if not each.held_out][share]
+    messages = [text for text, move in listed("messages", "en") if move != Move.WHOLE_DOCUMENT]
+    # A bare "Yes." may be true of any passage.
+    said = [(text, act) for text, act in listed("sentences", "en") if act != Act.FACT or len(text) > 25]
+    found = [
+        [
+            *lessons.written(each, vectors, chance),
+            lessons.chatter(each, chance.choice(messages), chance.sample(said, 3), vectors),
+        ]
+        for each in own
+    ]
+    for name, count in (RAGTRUTH | SHORT).items() if public else ():
+        path = public / ("" if name in RAGTRUTH else "train") / f"{name}.jsonl"
+        rows = [row for row in lessons.rows(path) if name in SHORT or not lessons.kept_out(row)]
+        sources = sorted({"".join(row["contexts"]) for row in rows})
+        drawn = set(random.Random(seed).sample(sources, min(count, len(sources)))[share])
+        made = list(lessons.public([row for row in rows if "".join(row["contexts"]) in drawn], name, vectors))
+        size = _SHORT_SOURCES_A_STEP if name in SHORT else 1
+        found += [[a for lesson in made[at : at + size] for a in lesson] for at in range(0, len(made), size)]
+    chance.shuffle(found)
+    return [lesson for lesson in found if lesson]
+
+
+def loss_of(network: Network, tokenizer: Tokenizer, lesson: Lesson) -> Tensor:
+    """The verdicts, the order of each good claim and its faulty twin, and the words at fault."""
+    results, losses = iter(forward(network, tokenizer, lesson)), []
+    for answer in lesson:
+        own = [next(results) for _ in answer.examples]
+        for example, (logits, faults, block) in zip(answer.examples, own, strict=True):
+            # The public sets call a sentence without a claim supported.
+            either = example.label is Label.SUPPORTED and example.kind != "f"
+            loss = -logits.log_softmax(0)[[0, 2] if either else [example.label.value]].logsumexp(0)
+            if example.twin is not None:
+                loss = loss + 0.5 * functional.softplus(_odds(own[example.twin][0]) - _odds(logits))
+            if example.spans or example.label is not Label.UNSUPPORTED:
+                wrong = [any(s < end and start < e for s, e in example.spans) for start, end in block.offsets]
+                loss = loss + functional.binary_cross_entropy_with_logits(
+                    faults, torch.tensor(wrong).float(), pos_weight=torch.tensor(2.0)
+                )
+            losses.append(loss)
+    return torch.stack(losses).mean()
+
+
+def _odds(logits: Tensor) -> Tensor:
+    return logits[1] - logits[[0, 2]].logsumexp(0)
+
+
+def validate(network: Network, tokenizer: Tokenizer, held_out: Sequence[Lesson]) -> str:
+    risks = defaultdict(list)
+    with torch.no_grad():
+        for lesson in held_out:
+            examples = (example for answer in lesson for example in answer.examples)
+            for example, (logits, *_) in zip(examples, forward(network, tokenizer, lesson), strict=True):
+                risks[example.kind].append(float(_odds(logits)))
+    good = risks.pop("f")
+    faults = {kind: found for kind, found in risks.items() if kind not in ("c", "q", "d")}
+    faults = {"all": [risk for found in faults.values() for risk in found], **faults}
+    return ", ".join(
+        f"{kind} {roc_auc_score([0] * len(good) + [1] * len(found), np.array(good + found)):.3f}"
+        for kind, found in faults.items()
+        if len(found) >= 10
+    )
+
+
+def work(
+    network: Network, tokenizer: Tokenizer, public: Path | None, share: slice, minutes: float, rate: float,
+    seed: int, out: Path,
+) -> None:  # fmt: skip
+    """One core's part. The workers step the same weights, without locks."""
+    began, adapter = time.monotonic(), network.adapter()
+    vectors = Words(network.words.weight.numpy(), tokenizer).vectors
+    marks = adapter.pop("marks")
+    groups = [{"params": list(adapter.values()), "pace": 1}, {"params": [marks], "pace": 3}]
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01)
+    losses: list[float] = []
+    while True:
+        seed += 1
+        for lesson in one_pass(vectors, public, seed, share):
+            done = (time.monotonic() - began) / 60 / minutes
+            if done >= 1:
+                return
+            for group in optimiser.param_groups:
+                group["lr"] = rate * group["pace"] * min(done / _WARM_UP, 1, 2 * (1 - done))
+            loss = loss_of(network, tokenizer, lesson)
+            optimiser.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(network.adapter().values(), 1)
+            optimiser.step()
+            losses.append(loss.item())
+            if not len(losses) % 20:
+                print(
+                    f"{done:.0%}: pass {seed}, step {len(losses)}, loss {np.mean(losses[-20:]):.3f}",
+                    flush=True,
+                )
+                if not share.start:
+                    save(network, out)
+
+
+def save(network: Network, out: Path) -> None:
+    save_file({name: value.detach().half() for name, value in network.adapter().items()}, out)
+
+
+def main(
+    public: Annotated[Path | None, typer.Option(help="The folder of the public sets.")] = None,
+    minutes: Annotated[float, typer.Option(help="The rate falls to nothing over this time.")] = 120,
+    workers: Annotated[int, typer.Option(help="One for each core.")] = 2,
+    start: Annotated[Path | None, typer.Option(help="An adapter to go on from.")] = None,
+    rate: float = 6e-4,
+    seed: int = 0,
+    out: Path = ADAPTER,
+) -> None:
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
+    network, tokenizer = pretrained(download(CHECKER))
+    if start:
+        network.load_state_dict(load_file(start), strict=False)
+    network.share_memory()
+    shares = (slice(index, None, workers) for index in range(workers))
+    processes = [
+        torch.multiprocessing.get_context("fork").Process(
+            target=work, args=(network, tokenizer, public, share, minutes, rate, seed, out)
+        )
+        for share in shares
+    ]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    if any(process.exitcode for process in processes):
+        raise typer.Exit(1)
+    save(network, out)
+    vectors, chance = Words(network.words.weight.numpy(), tokenizer).vectors, random.Random(0)
+    held_out = [lessons.written(each, vectors, chance) for each in turns.sets() if each.held_out]
+    print("AUROC of the held-out claims:", validate(network, tokenizer, held_out))
+
+
+if __name__ == "__main__":
+    typer.run(main)

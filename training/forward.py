@@ -1,0 +1,79 @@
+"""Runs the network over a whole lesson at once. Each block sees exactly what it would see in use."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from guard.core.weighing import Mark
+from guard.scoring.checker import blocks
+from guard.scoring.checker.blocks import Block
+from guard.scoring.checker.network import Network
+from training.lessons import Answer, Lesson
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Blocks whose attention is computed together: one window, or one answer with its question."""
+
+    size: int
+    # The groups whose keys stand before its own.
+    seen: list[int]
+    distances: Tensor
+    which: Tensor
+    hidden: Tensor | None = None
+
+
+def forward(network: Network, tokenizer: Tokenizer, lesson: Lesson) -> list[tuple[Tensor, Tensor, Block]]:
+    """For each example: its three logits, its tokens' logits, and its tokens."""
+    texts = list(dict.fromkeys(text for each in lesson for ex in each.examples for text in ex.brief.evidence))
+    every = [blocks.block(tokenizer, text, Mark.EVIDENCE) for text in texts]
+    groups = [Group(len(b.ids), [], *map(torch.from_numpy, blocks.distances([], len(b.ids)))) for b in every]
+    claims: list[int] = []
+    for answer in lesson:
+        own = [blocks.block(tokenizer, answer.question, Mark.QUESTION)]
+        own += [blocks.claim_block(tokenizer, example.brief) for example in answer.examples]
+        groups.append(_group(answer, own, texts, groups))
+        claims += range(len(every) + 1, len(every) + len(own))
+        every += own
+
+    def attention(layer: int, *parts: Tensor) -> Tensor:
+        queries, keys, values = (part.split([group.size for group in groups], dim=1) for part in parts)
+        read = []
+        for index, group in enumerate(groups):
+            seen = [
+                torch.cat([part[each] for each in (*group.seen, index)], dim=1) for part in (keys, values)
+            ]
+            read.append(
+                network.attend(layer, queries[index], *seen, group.distances, group.which, group.hidden)
+            )
+        return torch.cat(read, dim=1)
+
+    ids = torch.from_numpy(np.concatenate([each.ids for each in every]))
+    marks = torch.from_numpy(np.concatenate([each.marks for each in every]))
+    states = network.encode(network.words(ids), marks, attention).split([len(each.ids) for each in every])
+    return [(*network.judge(states[index]), every[index]) for index in claims]
+
+
+def _group(answer: Answer, own: list[Block], texts: list[str], windows: list[Group]) -> Group:
+    seen = sorted({texts.index(text) for example in answer.examples for text in example.brief.evidence})
+    sizes = [*(windows[index].size for index in seen), *(len(each.ids) for each in own)]
+    starts = [0, *accumulate(sizes)]
+    first = starts[len(seen)]
+    apart = np.zeros((starts[-1] - first, starts[-1]), np.int64)
+    hidden = np.full(apart.shape, -np.inf, np.float32)
+    for number, example in enumerate([answer.examples[0], *answer.examples]):
+        me = len(seen) + number
+        sights = [(seen.index(texts.index(text)), blocks.EVIDENCE) for text in example.brief.evidence]
+        if number:
+            sights.append((len(seen), blocks.QUESTION))
+        if number and example.previous is not None:
+            sights.append((len(seen) + 1 + example.previous, blocks.PREVIOUS))
+        mine = slice(starts[me] - first, starts[me + 1] - first)
+        for other, distance in (*sights, (me, blocks.within(sizes[me]))):
+            apart[mine, starts[other] : starts[other + 1]] = distance
+            hidden[mine, starts[other] : starts[other + 1]] = 0
+    return Group(len(apart), seen, *map(torch.from_numpy, (*blocks.indexed(apart), hidden)))
