@@ -9,7 +9,7 @@ import random
 from pathlib import Path
 from typing import Any
 
-from guard.checks.citation.evidence import Evidence
+from guard.text.evidence import Evidence
 from guard.checks.citation.grounds import MIN_OVERLAP, best_support
 from guard.checks.citation.quote_match import QuoteFinder
 from guard.checks.conversation.claims import read_answer

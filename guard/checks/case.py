@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from guard.checks.citation.quote_lines import SplitReply
-from guard.checks.conversation.claims import Statement
 from guard.core.findings import Check, Faithfulness, Findings, Relevance
+from guard.core.roles import Embedder
 from guard.core.settings import Settings
 from guard.core.turn import Draft, Terms, Turn
+from guard.text.markdown import Piece
 
 T = TypeVar("T")
 # Work on plain text, on a local model, or that only waits for another server.
@@ -21,7 +22,9 @@ class Scorers:
 
     # Given a score that is enough, it may stop at the first passage to reach it.
     relevance: Callable[[Turn, float | None], Relevance]
-    faithfulness: Callable[[str, Sequence[Statement], Turn], Faithfulness]
+    faithfulness: Callable[[str, Sequence[Piece], Turn], Faithfulness]
+    # None where the settings load no local model, or it cannot be had.
+    embedder: Callable[[], Embedder | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +40,8 @@ class Case:
     done: frozenset[str] = frozenset()
     # The rest is what `read_draft` makes of the draft.
     split: SplitReply = field(default_factory=lambda: SplitReply((), (), ""))
-    statements: tuple[Statement, ...] = ()
+    statements: tuple[Piece, ...] = ()
+    states_fact: bool = False
     # Those in the text and those beside it. None where none was asked for or given.
     quotes: tuple[str, ...] | None = None
 

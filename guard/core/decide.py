@@ -22,11 +22,14 @@ class Policy:
     # Measured once the reply has left.
     monitored: tuple[Check, ...] = ()
     on_failure: str = "abstain"
+    # Below `min_score`, a plausible request goes on, and its reply must prove itself.
+    verifies: bool = False
 
     @property
     def version(self) -> str:
         """The same, in any process, for policies that decide alike."""
         terms = [float(self.min_score), float(self.max_risk), sorted(self.enforced), sorted(self.fail_open)]
+        terms += ["verify"] * self.verifies
         return hashlib.sha256(json.dumps(terms).encode()).hexdigest()[:12]
 
 
@@ -34,8 +37,23 @@ class Remedy(StrEnum):
     RETRY = "retry"
 
 
+def is_doubtful(found: Findings, policy: Policy) -> bool:
+    relevance = found.relevance
+    return bool(policy.verifies and relevance and relevance.plausible and relevance.score < policy.min_score)
+
+
+def is_closed(found: Findings, policy: Policy) -> bool:
+    """The gate finds nothing to answer from."""
+    low = found.relevance is not None and found.relevance.score < policy.min_score
+    return (found.no_context or low) and not is_doubtful(found, policy)
+
+
 def required(found: Findings, policy: Policy) -> tuple[Check, ...]:
     """The checks that must pass before delivery, given what has been found so far."""
+    if Check.GATE in policy.enforced and is_doubtful(found, policy):
+        return (*policy.enforced, Check.CITATION, Check.FAITHFULNESS)
+    if Check.CITATION in policy.enforced and found.unvouched:
+        return (*policy.enforced, Check.FAITHFULNESS)
     return policy.enforced
 
 
@@ -57,10 +75,8 @@ def decide(found: Findings, policy: Policy) -> Decision:
 def fault(check: Check, found: Findings, policy: Policy) -> Reason | None:
     """What one check has against a draft, whether or not it is enforced."""
     match check:
-        case Check.GATE if found.no_context:
-            return Reason.NO_CONTEXT
-        case Check.GATE if found.relevance and found.relevance.score < policy.min_score:
-            return Reason.LOW_RELEVANCE
+        case Check.GATE if is_closed(found, policy):
+            return Reason.NO_CONTEXT if found.no_context else Reason.LOW_RELEVANCE
         case Check.CITATION if found.citation and not found.citation.found:
             return Reason.QUOTE_NOT_FOUND if found.citation.spans else Reason.QUOTE_MISSING
         case Check.FAITHFULNESS if found.faithfulness and found.faithfulness.risk > policy.max_risk:

@@ -22,6 +22,8 @@ class Relevance:
     scores: tuple[float | None, ...] = ()
     # Why the score may mean little: the text is in a language that the scorer cannot read.
     note: str | None = None
+    # The second opinion, where one was asked for: the passages may bear on the question, whatever the score.
+    plausible: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +83,8 @@ class Findings:
     declined: bool = False
     calls_tool: bool = False
     small_talk: bool = False
+    # No question and quote vouch for the reply's statements, so each must be shown to rest on the evidence.
+    unvouched: bool = False
     citation: Citation | None = None
     faithfulness: Faithfulness | None = None
     failed: tuple[Check, ...] = ()

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from starlette.datastructures import Headers
 
@@ -21,19 +21,6 @@ class Reader(Protocol):
 
     def margin(self, question: str, text: str) -> float:
         """How far the best answer in `text` outscores "no answer", in logits."""
-
-
-class Inference(NamedTuple):
-    """Probabilities that a premise entails, and contradicts, a hypothesis."""
-
-    entails: float
-    contradicts: float
-
-
-class Entailment(Protocol):
-    name: str
-
-    def infer(self, premise: str, hypothesis: str) -> Inference: ...
 
 
 class Judge(Protocol):

@@ -5,7 +5,7 @@ import time
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from guard.core.decide import Policy, fault
+from guard.core.decide import Policy, fault, is_doubtful
 from guard.core.decision import Decision
 from guard.core.findings import Check, Findings, Span
 from guard.core.turn import Terms, Turn
@@ -56,12 +56,15 @@ class Record:
 
     def _details(self, check: Check) -> dict[str, Any] | None:
         found = self.findings
-        if check is Check.GATE and found.no_context:
-            return {"score": None}
+        doubtful = is_doubtful(found, self.policy)
+        if check is Check.GATE and found.no_context and not doubtful:
+            return {"doubtful": False, "score": None}
+        if check is Check.GATE:
+            return {"doubtful": doubtful, **asdict(found.relevance)} if found.relevance else None
         if check is Check.CITATION and (cited := found.citation):
             span = cited.spans[0] if cited.found else None
             return (asdict(span) if span else dict.fromkeys(Span.__slots__)) | {"located": cited.located}
         if check is Check.FAITHFULNESS and (faith := found.faithfulness):
             return {"score": faith.score, **asdict(faith)}
-        result = found.relevance if check is Check.GATE else getattr(found, check)
+        result = getattr(found, check)
         return asdict(result) if result else None

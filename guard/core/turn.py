@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from guard.core.findings import Span
-
 
 @dataclass(frozen=True, slots=True)
 class Passage:
@@ -29,10 +27,10 @@ class Turn:
     gated: bool = True
     # A greeting, thanks, or a request to reword or for a person.
     small_talk: bool = False
+    # It may be about no one passage: that, or a request to summarise or compare them.
+    general: bool = False
     # It asks for the bot's last answer in other words. That answer is the last of `facts`.
     rewords: bool = False
-    # Where the reply's quotes were found, once they have been checked.
-    cited: tuple[Span, ...] = ()
 
     @property
     def evidence(self) -> tuple[str, ...]:
@@ -50,6 +48,11 @@ class Turn:
     @property
     def earlier_questions(self) -> list[str]:
         return [message.content for message in self.history if message.role == "user"]
+
+    @property
+    def typed(self) -> list[str]:
+        """The user's own words, ending with the question."""
+        return [*self.earlier_questions, self.question]
 
 
 @dataclass(frozen=True, slots=True)

@@ -53,7 +53,7 @@ def evaluate(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Run:
     rows = _read(file, needs_contexts=target is None)
-    guard = Guard(settings, **_GRADING)
+    guard = Guard(settings.narrowed(_GRADING))
     grader: Grader = LocalGrader(guard)
     if settings.judge.model or settings.judge.base_url:
         grader = JudgedGrader(settings.judge, cache or cache_folder() / "judge")

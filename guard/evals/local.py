@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from guard.checks.case import Case
-from guard.checks.faithfulness.hypotheses import hypothesis
+from guard.checks.citation.grounds import VERDICTS
 from guard.checks.gate.queries import queries
 from guard.core.errors import ModelError
 from guard.core.findings import Check
@@ -12,6 +12,7 @@ from guard.core.turn import Draft, Passage, Terms, Turn
 from guard.evals.metrics import Verdicts
 from guard.evals.run import FAITHFULNESS, PRECISION, RECALL, RELEVANCY
 from guard.runtime.library import Guard
+from guard.runtime.local_models import checker_model
 from guard.scoring.models import load_reranker, prepared_name
 from guard.text.sentences import sentences
 from guard.text.tokens import content_words
@@ -21,17 +22,17 @@ from guard.text.windows import windows
 _UNRELATED = -3.0
 _FRAGMENT_WORDS = 4
 _HOW = {
-    FAITHFULNESS: "each clause of the answer is checked against the passages",
+    FAITHFULNESS: "each sentence of the answer is checked against the passages",
     RELEVANCY: "a reranker's probability that the answer fits the question, in place of the cosine",
-    PRECISION: "a passage is useful if it alone supports a clause of the reference",
-    RECALL: "each clause of the reference is checked against the passages",
+    PRECISION: "a passage is useful if it alone supports a sentence of the reference",
+    RECALL: "each sentence of the reference is checked against the passages",
 }
 
 
 class LocalGrader:
     def __init__(self, guard: Guard) -> None:
         self._guard, settings = guard, guard.settings
-        self._nli, self._reranker = settings.faithfulness.model, settings.gate.model
+        self._nli, self._reranker = checker_model(settings), settings.gate.model
         self._device = settings.device
 
     def prepare(self, metric: str) -> str:
@@ -43,7 +44,7 @@ class LocalGrader:
         return [(claim.text, claim.supported) for claim in found.claims] if found else []
 
     def useful(self, reference: str, turn: Turn) -> list[bool]:
-        if not self._assess(reference, turn).statements:
+        if not self._assess(reference, turn).states_fact:
             raise ModelError("The reference states no claim.")
         wanted = f"{queries(turn)[-1]} {reference}"
 
@@ -55,7 +56,7 @@ class LocalGrader:
         return near if any(near) else [helps(each) for each in turn.passages]
 
     def relevancy(self, answer: str, turn: Turn) -> float:
-        if not self._assess(answer, turn).statements:
+        if not self._assess(answer, turn).states_fact:
             return 0.0
         logit = max(self._fit(query, _spelt_out(answer, turn)) for query in queries(turn))
         return (1 + math.tanh(logit / 2)) / 2
@@ -69,10 +70,8 @@ class LocalGrader:
 
 def _spelt_out(answer: str, turn: Turn) -> str:
     """A reranker cannot tell what "Yes." or "14 days." is about."""
-    if (whole := hypothesis(answer, turn.question, alone=False)).verdict:
-        return whole.text
-    words, asked = set(content_words(answer)), set(content_words(turn.question))
-    if not 0 < len(words) <= _FRAGMENT_WORDS:
+    words, asked = set(content_words(answer)) - VERDICTS, set(content_words(turn.question))
+    if len(words) > _FRAGMENT_WORDS:
         return answer
     said = (text[start:end] for text in turn.evidence for start, end in sentences(text))
     sources = [sentence for sentence in said if words <= set(content_words(sentence))]

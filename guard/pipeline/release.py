@@ -59,7 +59,7 @@ class Release:
         case = await self._assessor.assess(replace(self._case, draft=Draft(text)))
         edits = quote_edits(case)
         in_quote_line = any(edit.end == len(text) for edit in edits)
-        if case.statements and not in_quote_line and self._assessor.delivers(case):
+        if case.states_fact and not in_quote_line and self._assessor.delivers(case):
             self._edits, self.end, self._passed = self.then(edits), len(text), case
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import httpx
 
-from guard.checks.conversation.claims import read_answer
+from guard.checks.conversation.statements import split_answer
 from guard.checks.gate.relevance import APP_SCORER
 from guard.core.errors import GuardError
 from guard.core.settings import DEFAULT_PROFILE, Settings
@@ -92,7 +92,7 @@ def _faithfulness(settings: Settings) -> Finding:
     if settings.faithfulness.mode == "off":
         return Health.OK, "the check is off."
     check, limit = scorers_for(settings).faithfulness, settings.faithfulness.max_risk
-    true, false = (check(text, read_answer(text).statements, _FAIR) for text in (_TRUE, _FALSE))
+    true, false = (check(text, list(split_answer(text)), _FAIR) for text in (_TRUE, _FALSE))
     scale = f"{true.checker} gives a true answer the risk {true.risk:.2f} and a wrong one {false.risk:.2f}"
     if true.risk <= limit < false.risk:
         return Health.OK, f"{scale}; max_risk {limit:g} lies between."

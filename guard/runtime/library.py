@@ -165,7 +165,7 @@ def _narrowed(settings: Settings, only: Check | None, answered: bool, scored: bo
         changes["faithfulness"] = {"mode": "enforce" if only is Check.FAITHFULNESS else "off"}
     elif not answered:
         changes["faithfulness"] = {"mode": "off"}
-    return settings.changed(changes)
+    return settings.narrowed(changes)
 
 
 def _described(record: Record, id: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import structlog
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy import Engine
 
-from guard.checks.conversation.claims import read_answer
+from guard.checks.conversation.statements import split_answer
 from guard.core.labels import Label, Source
 from guard.core.record import Record
 from guard.core.settings import Settings
@@ -73,7 +73,7 @@ def _judged(record: Record, judge: LlmJudge) -> Label:
     enough = bool(turn.evidence) and judge.llm.ask(_ENOUGH, material, Sufficiency).enough
     faithful = None
     if answer := record.delivered or (not record.findings.declined and record.answer):
-        claims = [statement.text for statement in read_answer(answer).statements]
+        claims = [statement.text for statement in split_answer(answer)]
         faithful = all(judge.supported(turn.question, turn.evidence, claims))
     return Label(record.id, Source.JUDGE, answerable=enough, faithful=faithful, queued=True)
 

@@ -88,8 +88,8 @@ class Measurer(ExitStack):
             mode = "monitor" if risk else "off"
             # This is how a first threshold is found for the scores that requests bring.
             given = {"min_score": self.settings.gate.threshold, "scorer": APP_SCORER} if self.rescore else {}
-            guard = Guard(self.settings, gate={"enabled": gate, **given}, faithfulness={"mode": mode})
-            self._guards[gate, risk] = self.enter_context(guard)
+            changes = {"gate": {"enabled": gate, **given}, "faithfulness": {"mode": mode}}
+            self._guards[gate, risk] = self.enter_context(Guard(self.settings.narrowed(changes)))
         return self._guards[gate, risk].assess(case, depth=Depth.EVERYTHING).findings
 
 

@@ -1,4 +1,4 @@
-from guard.checks.citation.evidence import Evidence
+from guard.text.evidence import Evidence
 from guard.checks.citation.grounds import check_quotes, instruction, locate_support
 from guard.checks.conversation.claims import read_answer
 from guard.core.turn import Passage, Turn

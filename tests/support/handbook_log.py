@@ -5,7 +5,7 @@ from typing import Any
 from guard.core.decision import Decision, Reason
 from guard.core.findings import Citation, Claim, Faithfulness, Findings, Relevance, Span
 from guard.core.record import Record
-from guard.core.settings import DEFAULT_NLI, DEFAULT_RERANKER, Settings
+from guard.core.settings import DEFAULT_CHECKER, DEFAULT_RERANKER, Settings
 from guard.core.turn import Passage, Turn
 
 POLICY = Settings().policy
@@ -35,7 +35,7 @@ def answered(
     findings = Findings(
         relevance=Relevance(6.2, DEFAULT_RERANKER, scores=(6.2, -3.4)),
         citation=Citation((QUOTE,), (Span(0, 0, len(QUOTE)),)),
-        faithfulness=Faithfulness(tuple(claims), risk, DEFAULT_NLI),
+        faithfulness=Faithfulness(tuple(claims), risk, DEFAULT_CHECKER),
     )
     return _record(turn=Turn(question, (CAKES, REFUNDS)), answer=answer, findings=findings, fields=fields)
 

@@ -3,28 +3,36 @@
 from dataclasses import replace
 from functools import partial
 
-from guard.checks.case import Bench, Case
+from guard.checks.case import Bench, Case, Scorers
 from guard.checks.citation.grounds import check_quotes, locate_each, locate_support
-from guard.checks.conversation.claims import Statement
+from guard.checks.conversation.reply import Reader
 from guard.core.findings import Citation, Findings
 from guard.text.sentences import Edit
 
 
 async def citation(case: Case, bench: Bench) -> Findings:
     turn, found, quotes, limits = case.turn, case.findings, case.quotes, bench.settings.limits
-    aside = found.calls_tool or found.small_talk
-    if found.declined or (aside and not case.statements):
+    if found.declined or not (case.states_fact or (quotes and not found.calls_tool)):
         return found
-    if aside:
-        work = partial(locate_each, case.statements, turn)
-    elif quotes is None:
-        work = partial(locate_support, case.statements or (Statement(turn.question, 0, 0),), turn)
+    if found.calls_tool:
+        work = partial(_beside_tool_call, case, bench.scorers)
+    elif quotes is None or (found.small_talk and not quotes):
+        work = partial(_locate, case, bench.scorers)
     elif len(quotes) > limits.quotes or any(len(quote) > limits.quote_chars for quote in quotes):
         bench.limit("quotes" if len(quotes) > limits.quotes else "quote_chars")
         return replace(found, citation=Citation((quotes[0][: limits.quote_chars],), (None,)))
     else:
-        work = partial(check_quotes, quotes, turn)
-    return replace(found, citation=await bench.run("text", work))
+        return replace(found, citation=await bench.run("text", partial(check_quotes, quotes, turn)))
+    return replace(found, citation=await bench.run("model", work))
+
+
+def _locate(case: Case, scorers: Scorers) -> Citation:
+    return locate_support(case.statements, case.turn, scorers.embedder())
+
+
+def _beside_tool_call(case: Case, scorers: Scorers) -> Citation:
+    reader = Reader(case.turn, scorers.embedder())
+    return locate_each(list(filter(reader.states_fact, case.statements)), case.turn)
 
 
 def quote_edits(case: Case) -> tuple[Edit, ...]:

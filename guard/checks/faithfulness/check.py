@@ -12,5 +12,5 @@ async def faithfulness(case: Case, bench: Bench) -> Findings:
     if found.declined or (not case.statements and (found.small_talk or found.calls_tool)):
         return found
     work = partial(bench.scorers.faithfulness, case.answer, case.statements, case.turn)
-    judged = bench.settings.faithfulness.checker == "judge"
+    judged = bench.settings.checker == "judge"
     return replace(found, faithfulness=await bench.run("remote" if judged else "model", work))

@@ -3,9 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from guard.checks.case import Bench, Case
+from guard.checks.case import Bench, Case, Scorers
 from guard.checks.gate.relevance import APP_SCORER, given_relevance, stated_facts
+from guard.checks.gate.second_opinion import is_plausible
 from guard.core.findings import Findings
+from guard.core.turn import Turn
 
 
 async def gate(case: Case, bench: Bench) -> Findings:
@@ -16,10 +18,17 @@ async def gate(case: Case, bench: Bench) -> Findings:
         return replace(found, no_context=True)
     # Without a threshold of the user's own, there is no telling what another scale's scores mean.
     trusted = bench.settings.app.scores or (own.min_score is not None and own.scorer in (None, APP_SCORER))
-    if trusted and turn.passages and (given := given_relevance(turn)):
-        return replace(found, relevance=given)
-    work = partial(bench.scorers.relevance, turn, None if bench.exact else own.threshold)
-    relevance = await bench.run("remote" if own.url else "model", work)
+    if not (trusted and turn.passages and (relevance := given_relevance(turn))):
+        work = partial(bench.scorers.relevance, turn, None if bench.exact else own.threshold)
+        relevance = await bench.run("remote" if own.url else "model", work)
+    low = relevance.score < own.threshold
+    if low and bench.settings.verifies:
+        plausible = await bench.run("model", partial(_second_opinion, turn, bench.scorers))
+        relevance = replace(relevance, plausible=plausible)
     # Retrieval found nothing, and the system prompt's own facts are no help either.
-    no_context = not turn.passages and relevance.score < own.threshold
-    return replace(found, no_context=no_context, relevance=relevance)
+    return replace(found, no_context=low and not turn.passages, relevance=relevance)
+
+
+def _second_opinion(turn: Turn, scorers: Scorers) -> bool:
+    embedder = scorers.embedder()
+    return embedder is not None and is_plausible(turn, embedder)

@@ -5,9 +5,8 @@
 
 import re
 
-from guard.checks.conversation.chat import open_question
-from guard.checks.conversation.small_talk import moves_of
 from guard.core.turn import Turn
+from guard.text.sentences import sentences
 from guard.text.tokens import content_words
 
 _QUESTION_CHARS = 400
@@ -28,8 +27,7 @@ _WHOLE = re.compile(
 
 def queries(turn: Turn) -> list[str]:
     question = _shortened(turn.question)
-    earlier = [_shortened(each) for each in turn.earlier_questions[-_LOOK_BACK:] if not moves_of(each)]
-    asked = open_question(turn.last_reply)
+    earlier, asked = _subjects(turn), _open_question(turn.last_reply)
     replies = bool(asked) and len(question.split()) <= _SHORT_REPLY_WORDS and not _WHOLE.search(question)
     if not (replies or (earlier and follows_on(question, turn))):
         return [question]
@@ -41,6 +39,20 @@ def queries(turn: Turn) -> list[str]:
     if replies:
         found.append(f"{_shortened(asked)} {question}")
     return list(dict.fromkeys(found))
+
+
+def _subjects(turn: Turn) -> list[str]:
+    """The earlier questions that touch the passages, which leaves out a "thanks" between two."""
+    earlier = [_shortened(each) for each in turn.earlier_questions[-_LOOK_BACK:]]
+    if len(earlier) < 2:
+        return earlier
+    words = {word for passage in turn.passages for word in content_words(passage.text)}
+    return [each for each in earlier if not words.isdisjoint(content_words(each))] or earlier
+
+
+def _open_question(reply: str) -> str:
+    tail = reply[-_QUESTION_CHARS:]
+    return " ".join(tail[start:end] for start, end in sentences(tail) if tail[end - 1] in "?？")
 
 
 def follows_on(question: str, turn: Turn) -> bool:

@@ -1,12 +1,13 @@
 """Every setting, with its default. The descriptions are the reference in the docs."""
 
 from guard.core.settings.checks import (
+    DEFAULT_CHECKER,
     DEFAULT_MAX_WINDOWS,
     DEFAULT_MIN_SCORE,
-    DEFAULT_NLI,
     DEFAULT_READER,
     DEFAULT_READER_MIN_SCORE,
     DEFAULT_RERANKER,
+    STOCK_NLI,
     Abstain,
     Citation,
     Faithfulness,
@@ -19,13 +20,14 @@ from guard.core.settings.placement import App, Prompts, Upstream
 from guard.core.settings.whole import DEFAULT_PROFILE, Profile, Settings, merged
 
 __all__ = [
+    "DEFAULT_CHECKER",
     "DEFAULT_MAX_WINDOWS",
     "DEFAULT_MIN_SCORE",
-    "DEFAULT_NLI",
     "DEFAULT_PROFILE",
     "DEFAULT_READER",
     "DEFAULT_READER_MIN_SCORE",
     "DEFAULT_RERANKER",
+    "STOCK_NLI",
     "Abstain",
     "Admin",
     "App",

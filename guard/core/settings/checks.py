@@ -7,7 +7,9 @@ from pydantic import AfterValidator, Field, SecretStr, model_validator
 from guard.core.settings.values import Count, Seconds, Section, Share, Url, Word, language_code
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-DEFAULT_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+DEFAULT_CHECKER = "builtin"
+# A stock NLI model, which an offline guard may hold from an earlier release.
+STOCK_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 # Chosen by benchmarks/gate.py.
 DEFAULT_MIN_SCORE = -6.5
 DEFAULT_READER = "deepset/roberta-base-squad2"
@@ -34,6 +36,8 @@ class Gate(Section):
     """Any cross-encoder, by name or folder. With `url`, the name that the server knows it by."""
     min_score: float | None = None
     """The lowest score that passes, in the scorer's scale. Unset: the default for the default models."""
+    below: Annotated[Literal["verify", "abstain"], Word] | None = None
+    """Below `min_score`, `verify` asks for a second opinion. Unset: `abstain` if you set `min_score`."""
     scorer: str | None = None
     """The scorer that `min_score` was tuned on. `guard tune --write` sets it; another brings a warning."""
     max_windows: Count = DEFAULT_MAX_WINDOWS
@@ -83,8 +87,8 @@ class Faithfulness(Section):
     """`monitor` checks after replying; `enforce` checks first, and abstains."""
     checker: Annotated[Literal["local", "judge", "cascade"], Word] = "local"
     """`local` needs no key; `judge` asks an LLM; `cascade` asks it only about doubtful claims."""
-    model: str = DEFAULT_NLI
-    """The local checker's NLI cross-encoder, by name or folder."""
+    model: str = DEFAULT_CHECKER
+    """The local checker: `builtin`, or any NLI cross-encoder by name or folder."""
     max_risk: Share = 0.85
     """The highest probability of an unsupported claim that passes."""
     scorer: str | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from guard.core.decide import Policy
 from guard.core.findings import Check
@@ -66,6 +66,7 @@ class Settings(Section):
     limits: Limits = Limits()
     profiles: dict[Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")], Profile] = Field(default={})
     """Named bots, each chosen by route or by model."""
+    _narrowed_from_local: bool = PrivateAttr(default=False)
 
     @model_validator(mode="after")
     def _profiles_are_distinct(self) -> Self:
@@ -89,6 +90,12 @@ class Settings(Section):
     def changed(self, changes: Mapping[str, Any]) -> Self:
         return self.model_validate(merged(self.model_dump(exclude_unset=True), changes))
 
+    def narrowed(self, changes: Mapping[str, Any]) -> Self:
+        """With some checks switched off for one job. Messages and drafts are still read as before."""
+        narrowed = self.changed(changes)
+        narrowed._narrowed_from_local = self.has_local_models
+        return narrowed
+
     def bots(self) -> dict[str, Self]:
         """The whole settings of each bot, by the name of its profile."""
         base = self.model_dump(exclude_unset=True, exclude={"profiles"})
@@ -101,6 +108,25 @@ class Settings(Section):
     @property
     def has_upstream(self) -> bool:
         return any(bot.upstream.url for bot in self.bots().values())
+
+    @property
+    def has_local_models(self) -> bool:
+        """Settings that name none need none, so they do without the embedder too."""
+        gate, faithfulness = self.gate, self.faithfulness
+        reranks = gate.enabled and not gate.url and not (self.upstream.kind == "app" and self.app.scores)
+        checks = faithfulness.mode != "off" and faithfulness.checker in ("local", "cascade")
+        return reranks or checks or gate.below == "verify" or self._narrowed_from_local
+
+    @property
+    def checker(self) -> str:
+        """With faithfulness off, a reply that must prove itself goes to the checker that costs nothing."""
+        return "local" if self.faithfulness.mode == "off" else self.faithfulness.checker
+
+    @property
+    def verifies(self) -> bool:
+        """Whether `gate.below: verify` is in force."""
+        default = "verify" if self.gate.min_score is None and self.has_local_models else "abstain"
+        return (self.gate.below or default) == "verify"
 
     @property
     def policy(self) -> Policy:
@@ -116,6 +142,7 @@ class Settings(Section):
             fail_open=tuple(check for check, (_, fail_open) in checks.items() if fail_open),
             monitored=(Check.FAITHFULNESS,) if self.faithfulness.mode == "monitor" else (),
             on_failure=self.on_failure,
+            verifies=self.verifies,
         )
 
 

@@ -1,4 +1,4 @@
-"""The passages as sentences, ranked by the words that they share with a statement."""
+"""The passages as sentences, to find the one behind a statement by its words or its meaning."""
 
 import heapq
 import math
@@ -7,11 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from guard.core.findings import Span
+from guard.core.roles import Embedder
 from guard.text.sentences import sentences
 from guard.text.tokens import content_words
 
 # Only the holders of a statement's rarest words are weighed, or the work would be statements times sentences.
 _CANDIDATES = 100
+# The embedder reads no more sentences than this for one text.
+_MOST_EMBEDDED = 48
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +39,32 @@ class Evidence:
     def __contains__(self, word: str) -> bool:
         return word in self._holders
 
-    def ranked(self, words: frozenset[str], limit: int) -> list[int]:
+    def support(self, words: frozenset[str]) -> tuple[float, Span | None]:
+        """The largest share of `words` that a sentence has with its neighbours, and that sentence."""
+        best: tuple[float, Span | None] = (0.0, None)
+        for index in self._ranked(words, 3):
+            span, around = self.sentences[index].span, self.sentences[max(index - 2, 0) : index + 3]
+            near = frozenset().union(*(each.words for each in around if each.span.passage == span.passage))
+            if (share := len(words & near) / len(words)) > best[0]:
+                best = share, span
+        return best
+
+    def closest(self, text: str, embedder: Embedder, enough: float = 1) -> tuple[float, Span | None]:
+        """The highest cosine of a sentence with `text`, and that sentence. It stops at `enough`."""
+        likely = self._ranked(frozenset(content_words(text)), _MOST_EMBEDDED // 2)
+        wanted = embedder.embed([text])[0]
+        best: tuple[float, Span | None] = (-1.0, None)
+        for index in list(dict.fromkeys([*likely, *range(len(self.sentences))[:_MOST_EMBEDDED]]))[
+            :_MOST_EMBEDDED
+        ]:
+            sentence = self.sentences[index]
+            if sentence.words and (cosine := float(embedder.embed([sentence.text])[0] @ wanted)) > best[0]:
+                best = cosine, sentence.span
+            if best[0] >= enough:
+                break
+        return best
+
+    def _ranked(self, words: frozenset[str], limit: int) -> list[int]:
         """Indexes of the sentences that share the most, and the rarest, of `words`."""
         held = sorted((len(self._holders[word]), word) for word in words if word in self._holders)
         weights = {word: round(1000 * math.log(1 + len(self.sentences) / count)) for count, word in held}

@@ -1,0 +1,133 @@
+"""What the sentences of a reply do, and so which of them need a source."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from guard.checks.conversation.statements import split_answer
+from guard.core.roles import Act, Embedder
+from guard.core.turn import Turn
+from guard.text.evidence import Evidence
+from guard.text.lexicon import NEGATIONS
+from guard.text.markdown import Form, Piece
+from guard.text.quantities import Amounts, quantities
+from guard.text.tokens import content_words, tokenise
+
+# The model's probability of a fact: below the first a sentence is exempt, and from the second it is one.
+_NO_FACT, _FACT = 0.15, 0.6
+# The share of a sentence's topical words that the evidence must have in one place, to stand behind it.
+_COPIED, _SUPPORTED, _FEWEST_WORDS = 0.8, 0.6, 3
+_SAME_MEANING = 0.7
+# Past this many sentences without a fact, the rest are taken for facts unread.
+_MOST_READ = 40
+_CLAUSE_END = re.compile(r"[,;:，；：—–] ?")
+# Capitals inside a sentence, and words with the marks of an address or of code.
+_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+|\w+(?:[@_/]|\.(?=\w\w))[\w./@-]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    # With a fact among them, all the sentences. Without, those that may hide one.
+    statements: tuple[Piece, ...]
+    states_fact: bool
+    # It says that it cannot answer: before its first fact, or in place of any.
+    declines: bool
+
+
+class Reader:
+    """Without an embedder, every sentence but the abstention phrase is a fact."""
+
+    def __init__(self, turn: Turn, embedder: Embedder | None) -> None:
+        self._turn, self._embedder = turn, embedder
+
+    def read(self, answer: str, phrase: str, *, quoted: bool = False) -> Reading:
+        """It stops at the first fact, since the checks then treat the reply alike whatever else it does."""
+        wanted = _words(phrase)
+        found = list(split_answer(answer))
+        if not answer.strip() or (wanted and _opens_with(found, wanted)):
+            return Reading((), states_fact=False, declines=True)
+        pieces = tuple(piece for piece in found if _words(piece.text) != wanted)
+        declines = len(pieces) < len(found)
+        for index, piece in enumerate(pieces):
+            act = Act.FACT if index >= _MOST_READ else self._act(piece, quoted)
+            if act is Act.FACT:
+                return Reading(pieces, states_fact=True, declines=declines)
+            declines |= act is Act.DECLINING
+        return Reading(tuple(filter(self.needs_source, pieces)), states_fact=False, declines=declines)
+
+    def states_fact(self, piece: Piece) -> bool:
+        return self._act(piece, quoted=False) is Act.FACT
+
+    def needs_source(self, piece: Piece) -> bool:
+        """Doubt about a sentence leads to checking it. A list item takes its sense from its list."""
+        if not self._embedder or piece.form not in (Form.SENTENCE, Form.HEADING):
+            return True
+        if self._is_supported(piece.text, _SUPPORTED) or self._brings_detail(piece.text):
+            return True
+        return self._embedder.acts(piece.text)[Act.FACT] >= _NO_FACT
+
+    def _act(self, piece: Piece, quoted: bool) -> Act:
+        if not self._embedder or piece.form in (Form.CODE, Form.ROW):
+            return Act.FACT
+        if quoted and self._is_supported(piece.text, _COPIED):
+            return Act.FACT
+        acts = self._embedder.acts(piece.text)
+        if acts[Act.FACT] >= _FACT:
+            return Act.FACT
+        act = max((Act.COURTESY, Act.QUESTION, Act.DECLINING), key=acts.__getitem__)
+        if act is Act.DECLINING and self._echoes_denial(piece.text, self._embedder):
+            return Act.FACT
+        # Under a quote, a sentence that gives a part and says what is missing is an answer.
+        clauses = _CLAUSE_END.split(piece.text) if quoted else ()
+        leans = quoted and acts[Act.FACT] >= _NO_FACT
+        return Act.FACT if leans or any(self._is_supported(each, _SUPPORTED) for each in clauses) else act
+
+    def _echoes_denial(self, text: str, embedder: Embedder) -> bool:
+        """Where the passages say so, "We cannot confirm bookings by phone" is an answer."""
+        share, span = self._evidence.support(frozenset(content_words(text)))
+        if span is None:
+            return False
+        source = self._turn.evidence[span.passage][span.start : span.end]
+        if NEGATIONS.isdisjoint(_words(source)) and embedder.acts(source)[Act.DECLINING] < _NO_FACT:
+            return False
+        own, other = embedder.embed([text, source])
+        return share >= _SUPPORTED or float(own @ other) >= _SAME_MEANING
+
+    def _is_supported(self, text: str, share: float) -> bool:
+        words = frozenset(content_words(text))
+        return len(words) >= _FEWEST_WORDS and self._evidence.support(words)[0] >= share
+
+    def _brings_detail(self, text: str) -> bool:
+        """A figure, name, link or term that neither the evidence nor the user gave."""
+        names = (word for name in _NAME.findall(text) for word in content_words(name))
+        if any(word not in self._evidence and word not in self._typed_words for word in names):
+            return True
+        return any(not each.vague and not self._amounts.states(each) for each in quantities(text))
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return Evidence(self._turn.evidence)
+
+    @cached_property
+    def _typed_words(self) -> frozenset[str]:
+        return frozenset(content_words(" ".join(self._turn.typed)))
+
+    @cached_property
+    def _amounts(self) -> Amounts:
+        return Amounts(
+            [each for text in (*self._turn.evidence, *self._turn.typed) for each in quantities(text)]
+        )
+
+
+def _opens_with(pieces: list[Piece], phrase: list[str]) -> bool:
+    """The phrase may be several sentences, but it ends where one does."""
+    said: list[str] = []
+    for piece in pieces:
+        said += _words(piece.text)
+        if len(said) >= len(phrase):
+            break
+    return said == phrase
+
+
+def _words(text: str) -> list[str]:
+    return [token.word for token in tokenise(text)]

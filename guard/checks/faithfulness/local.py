@@ -1,0 +1,49 @@
+"""The local checker: how likely is it that a statement does not follow from the evidence?"""
+
+import math
+from collections.abc import Sequence
+
+from guard.checks.conversation.reply import Reader
+from guard.checks.faithfulness.briefs import Briefs
+from guard.checks.faithfulness.meaning import risks_by_meaning
+from guard.core.findings import Claim, Faithfulness
+from guard.core.roles import Embedder
+from guard.core.turn import Turn
+from guard.core.weighing import Checker, Verdict
+from guard.text.language import foreign_language
+from guard.text.markdown import Form, Piece
+
+# From this risk a claim counts as unsupported.
+UNSUPPORTED = 0.5
+
+
+def check_locally(
+    answer: str, statements: Sequence[Piece], turn: Turn, checker: Checker, embedder: Embedder | None
+) -> Faithfulness:
+    pieces = list(filter(Reader(turn, embedder).needs_source, statements))
+    texts, name = [piece.text for piece in pieces], checker.name
+    if embedder and checker.reads_only_english and _is_foreign(pieces, turn):
+        verdicts, name = list(map(Verdict, risks_by_meaning(texts, turn, embedder))), embedder.name
+    else:
+        briefs = Briefs(turn.evidence, turn.typed, checker.vectors)
+        verdicts = checker.weigh(
+            briefs.question, [briefs.of(text, texts[:at]) for at, text in enumerate(texts)]
+        )
+    claims = tuple(
+        Claim(answer[piece.start : piece.end], piece.start, piece.end, risk < UNSUPPORTED, risk)
+        for piece, (risk, no_claim) in zip(pieces, verdicts, strict=True)
+        if no_claim <= 0.5
+    )
+    return Faithfulness(claims, answer_risk([claim.risk for claim in claims]), name)
+
+
+def answer_risk(risks: Sequence[float]) -> float:
+    """Never below the riskiest claim's. The squares keep many faint doubts from adding up to much."""
+    return math.sqrt(1 - math.prod(1 - risk**2 for risk in risks))
+
+
+def _is_foreign(pieces: Sequence[Piece], turn: Turn) -> bool:
+    """A short answer is taken to be in the language of its question."""
+    prose = " ".join(piece.text for piece in pieces if piece.form is not Form.CODE)
+    texts = (f"{prose} {turn.question}", *turn.evidence[:1]) if prose else ()
+    return any(foreign_language(text, ("en",)) for text in texts)
