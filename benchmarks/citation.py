@@ -9,12 +9,12 @@ import random
 from pathlib import Path
 from typing import Any
 
-from guard.text.evidence import Evidence
-from guard.checks.citation.grounds import MIN_OVERLAP, best_support
+from guard.checks.citation.grounds import MIN_OVERLAP
 from guard.checks.citation.quote_match import QuoteFinder
-from guard.checks.conversation.claims import read_answer
-from guard.core.turn import Passage, Turn
+from guard.checks.conversation.statements import split_answer
+from guard.text.evidence import Evidence
 from guard.text.sentences import sentences
+from guard.text.tokens import content_words
 
 Row = dict[str, Any]
 
@@ -33,8 +33,11 @@ def read(folder: Path, name: str) -> list[Row]:
 
 
 def overlap(row: Row, contexts: list[str]) -> float:
-    turn, evidence = Turn(row["question"], tuple(map(Passage, contexts))), Evidence(contexts)
-    return max(best_support(each.text, turn, evidence)[0] for each in read_answer(row["answer"]).statements)
+    evidence, said = (
+        Evidence(contexts),
+        (frozenset(content_words(each.text)) for each in split_answer(row["answer"])),
+    )
+    return max(evidence.support(words)[0] for words in said)
 
 
 def overlaps(rows: list[Row]) -> tuple[list[float], list[float]]:
@@ -42,7 +45,7 @@ def overlaps(rows: list[Row]) -> tuple[list[float], list[float]]:
     chance = random.Random(0)
     own, swapped = [], []
     for row in rows:
-        if row["faithful"] and read_answer(row["answer"]).statements:
+        if row["faithful"] and "unable to answer" not in row["answer"].lower():
             other = chance.choice(
                 [each for each in rows if set(each["contexts"]).isdisjoint(row["contexts"])]
             )

@@ -1,74 +1,44 @@
-"""The local checker's CPU time against sentence-transformers on every claim and passage.
+"""The local checker's CPU time on realistic turns, beside that of another checkout.
 
-python benchmarks/faithfulness_speed.py DATA [ROWS_PER_FILE [PAIRS_TIMED]]
+python -m benchmarks.faithfulness_speed DATA OTHER_CHECKOUT [EVERY_NTH_TURN]
 
-The slow reference is timed on a random PAIRS_TIMED of each answer's pairs, and scaled to all of them.
+Each runs in a process of its own, through the public `Guard.check`, after one warm-up.
 """
 
-import random
+import json
+import os
+import subprocess
 import sys
-import time
+from pathlib import Path
 
-import torch
-from faithfulness_data import HANDBOOK, RAGTRUTH, answers, turn_of
-from sentence_transformers import CrossEncoder
+from benchmarks.shares import rows_of
 
-from guard.checks.conversation.claims import read_answer
-from guard.checks.faithfulness.checkers import check_locally
-from guard.core.ports import Inference
-from guard.core.settings import DEFAULT_NLI
-from guard.scoring.hub import download
-from guard.scoring.onnx_model import OnnxModel
+TIMED = """
+import json, sys, time
+from guard import Guard
 
-
-class Uncached:
-    """The served model, without the cache of pairs. Only its time matters here."""
-
-    name = DEFAULT_NLI
-
-    def __init__(self):
-        self._model = OnnxModel(DEFAULT_NLI)
-
-    def infer(self, premise, hypothesis):
-        self._model.logits(premise, hypothesis)
-        return Inference(0.5, 0.0)
+with Guard({"limits": {"check_seconds": 600}}) as guard:
+    guard.check("When is it open?", ["We open at nine."], "It opens in the morning.", only="faithfulness")
+    rows, started = json.load(sys.stdin), time.process_time()
+    for row in rows:
+        guard.check(row["question"], row["contexts"], row["answer"], history=row["history"], only="faithfulness")
+    print((time.process_time() - started) / len(rows))
+"""
 
 
-def seconds(work, *arguments):
-    start = time.process_time()
-    work(*arguments)
-    return time.process_time() - start
-
-
-def main(data, rows=12, pairs_timed=1):
-    pick = random.Random(0)
-    torch.set_num_threads(1)
-    nli = Uncached()
-    reference = CrossEncoder(
-        str(download(DEFAULT_NLI)), max_length=512, model_kwargs={"dtype": torch.float32}
+def seconds(checkout, rows):
+    env = os.environ | {"PYTHONPATH": str(checkout)}
+    return float(
+        subprocess.check_output(
+            [sys.executable, "-P", "-c", TIMED], input=json.dumps(rows), env=env, text=True
+        )
     )
-    nli.infer("Warm up.", "Warm up.")
-    reference.predict([("Warm up.", "Warm up.")])
 
-    def guard(row):
-        check_locally(row["answer"], read_answer(row["answer"]).statements, turn_of(row), nli)
 
-    print("| File | Answers | Guard, s an answer | CrossEncoder.predict | Ratio |\n|---|---|---|---|---|")
-    totals = []
-    for name in (HANDBOOK, *RAGTRUTH):
-        ours = theirs = 0
-        for row in pick.sample(answers(data, name), int(rows)):
-            claims = read_answer(row["answer"]).statements
-            ours += seconds(guard, row)
-            pairs = [(passage, claim.text) for claim in claims for passage in row["contexts"]]
-            if pairs:
-                timed = pick.sample(pairs, min(int(pairs_timed), len(pairs)))
-                theirs += seconds(reference.predict, timed) * len(pairs) / len(timed)
-        each = [f"{total / int(rows):.2f}" for total in (ours, theirs)]
-        print(f"| {name} | {rows} | {' | '.join(each)} | {ours / theirs:.3f} |", flush=True)
-        totals.append((ours, theirs))
-    ours, theirs = map(sum, zip(*totals, strict=True))
-    print(f"| All | {len(totals) * int(rows)} | | | {ours / theirs:.3f} |")
+def main(folder, other, every=4):
+    rows = rows_of(folder, "turns")[:: int(every)]
+    ours, theirs = seconds(Path(__file__).parents[1], rows), seconds(other, rows)
+    print(f"{len(rows)} turns: {ours:.2f} s each, against {theirs:.2f} s. Ratio {ours / theirs:.2f}.")
 
 
 if __name__ == "__main__":

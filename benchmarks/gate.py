@@ -18,12 +18,12 @@ from rich.console import Console
 from rich.progress import track
 from scipy.stats import binomtest
 
-from guard.checks.conversation.chat import as_conversation
+from guard.checks.conversation.message import as_conversation
 from guard.checks.gate.relevance import measure_relevance
 from guard.core.ports import Reranker
 from guard.core.settings import DEFAULT_MIN_SCORE, DEFAULT_RERANKER
 from guard.core.turn import Message, Passage, Turn
-from guard.scoring.models import load_reranker
+from guard.scoring.models import load_embedder, load_reranker
 
 Row = dict[str, Any]
 
@@ -77,7 +77,7 @@ def scored_rows(file: Path, reranker: Reranker) -> list[Row]:
 
 def score_of(turn: Turn, reranker: Reranker) -> float:
     """Small talk is not gated at all."""
-    if as_conversation(turn, trusts_history=True).small_talk:
+    if as_conversation(turn, load_embedder(), trusts_history=True).small_talk:
         return math.inf
     return measure_relevance(turn, reranker).score
 

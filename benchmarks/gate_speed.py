@@ -17,6 +17,8 @@ import numpy as np
 import torch
 from sentence_transformers import CrossEncoder
 
+from guard.checks.conversation.message import as_conversation
+from guard.checks.gate.second_opinion import is_plausible
 from guard.core.settings import DEFAULT_RERANKER, Settings
 from guard.core.turn import Message, Passage, Turn
 from guard.runtime.scorers import scorers_for
@@ -43,7 +45,16 @@ def main() -> None:
     torch.set_num_threads(1)
     encoder = CrossEncoder(str(download(DEFAULT_RERANKER)), device="cpu")
     settings = Settings()
-    gate, enough = scorers_for(settings).relevance, settings.policy.min_score
+    scorers, enough = scorers_for(settings), settings.policy.min_score
+    embedder = scorers.embedder()
+
+    def gate(turn: Turn, enough: float | None) -> None:
+        """All that comes before the LLM is called."""
+        embedder.views.cache_clear()
+        turn = as_conversation(turn, embedder, trusts_history=True)
+        if scorers.relevance(turn, enough).score < settings.policy.min_score:
+            is_plausible(turn, embedder)
+
     times = []
     with PAIRS.off():
         # The first row is also a warm-up.

@@ -11,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from guard.checks.conversation.claims import read_answer
+
 from guard.core.errors import ModelError
 from guard.core.settings import Judge
 from guard.scoring.judge import LlmJudge

@@ -14,11 +14,18 @@ from rich.console import Console
 from rich.progress import track
 from scipy.stats import binomtest
 
-from guard.checks.conversation.claims import read_answer
+from guard.checks.conversation.reply import Reader
 from guard.core.errors import GuardError
+from guard.core.turn import Turn
 from guard.demo.chat import LOCAL_MAX_TOKENS, Chat, ChatError, Reply
 from guard.demo.llm import DEFAULT_MODEL
 from guard.demo.servers import CAN_QUOTE, CANNOT_QUOTE, started
+from guard.scoring.models import load_embedder
+
+
+def declines(text: str) -> bool:
+    reading = Reader(Turn(""), load_embedder()).read(text, "")
+    return reading.declines and not reading.states_fact
 
 
 def ask(chat: Chat, row: dict) -> Reply:
@@ -35,7 +42,7 @@ def compare(row: dict, direct: Chat, proxied: Chat) -> dict:
         "kind": row.get("kind", "all"),
         "question": row["question"],
         "answerable": row["answerable"],
-        "unguarded": bare.decision or ("abstain" if read_answer(bare.text).declines else "answer"),
+        "unguarded": bare.decision or ("abstain" if declines(bare.text) else "answer"),
         "guarded": guarded.decision or "error",
         "reason": guarded.reason,
         "unguarded_text": bare.text,

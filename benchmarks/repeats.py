@@ -2,11 +2,12 @@
 
 import time
 
+import numpy as np
+
 from guard.checks.citation.quote_lines import split_reply
 from guard.checks.citation.quote_match import find_quote
-from guard.checks.conversation.chat import as_conversation
-from guard.checks.conversation.claims import read_answer
-from guard.checks.faithfulness.cascade import compare
+from guard.checks.conversation.statements import split_answer
+from guard.checks.faithfulness.briefs import Briefs
 from guard.checks.gate.relevance import pairs_to_score
 from guard.core.settings import Settings
 from guard.core.turn import Passage, Turn
@@ -31,7 +32,7 @@ def prompt(text: str) -> None:
         said = Prompt()
         for role, content in messages:
             said.say(role, content)
-        as_conversation(recognise(said, SETTINGS).turn, trusts_history=True)
+        recognise(said, SETTINGS)
 
 
 PARSERS = {
@@ -39,8 +40,10 @@ PARSERS = {
     "gate": lambda text: pairs_to_score(Turn(QUESTION, (Passage(f"x{text}x"),)), 32, excerpt=True),
     "quote lines": lambda text: split_reply(f"Quote: x{text}x"),
     "quote": lambda text: find_quote(f"Staff get {text}x", [f"{FACT} {text} {FACT}"]),
-    "claims": lambda text: read_answer(f"x{text}x"),
-    "support": lambda text: compare(read_answer(FACT).statements, Turn(QUESTION, (Passage(f"x{text}x"),))),
+    "claims": lambda text: list(split_answer(f"x{text}x")),
+    "support": lambda text: Briefs([f"x{text}x"], [QUESTION], lambda words: np.zeros((len(words), 1))).of(
+        FACT, ()
+    ),
     "route": lambda text: dialect_for("POST", text, SETTINGS),
 }
 

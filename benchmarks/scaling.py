@@ -15,15 +15,16 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from statistics import median
 
+import numpy as np
 from starlette.datastructures import Headers
 
 from guard.checks import case as checked
-from guard.checks.conversation.claims import read_answer
-from guard.checks.faithfulness.checkers import check_locally
+from guard.checks.conversation.statements import split_answer
+from guard.checks.faithfulness.local import check_locally
 from guard.checks.gate.relevance import measure_relevance
-from guard.core.ports import Inference
 from guard.core.settings import Settings
 from guard.core.turn import Draft, Passage, Terms, Turn
+from guard.core.weighing import Verdict
 from guard.pipeline.assess import Assessor
 from guard.pipeline.lanes import Lanes
 from guard.pipeline.reading import ReplyReader, Request, read_call
@@ -35,7 +36,7 @@ from guard.wire.dialect import Call
 
 SETTINGS, CHAT = Settings(), Chat()
 TERMS = Terms(SETTINGS.abstain.phrase, asked=True)
-UNGATED = Settings(gate={"enabled": False})
+UNGATED = Settings(gate={"enabled": False}, faithfulness={"mode": "off"})
 CITING = Assessor("default", UNGATED, scorers_for(UNGATED), Lanes(1, 100), Metrics())
 # Sentences have 16 words, and passages 20 sentences.
 PASSAGES, ANSWER_SENTENCES, QUOTE_SENTENCES = 5, 5, 2
@@ -70,7 +71,6 @@ def made(repetitive: bool, passages: int = 1, answer: int = 1, quote: int = 1) -
     said = chance.sample([each for text in texts for each in text], ANSWER_SENTENCES * answer)
     return Case(
         Turn(f"What is {texts[-1][0].lower()[:-1]}?", tuple(Passage(" ".join(text)) for text in texts)),
-        # Reworded, since a copied sentence needs no model.
         " ".join(" ".join(reversed(each[:-1].lower().split())).capitalize() + "." for each in said),
         " ".join(texts[-1][: QUOTE_SENTENCES * quote]),
     )
@@ -85,9 +85,12 @@ class Models:
         self.calls += len(texts)
         return [-10.0] * len(texts)
 
-    def infer(self, premise, hypothesis):
-        self.calls += 1
-        return Inference(0.3, 0.1)
+    def vectors(self, words):
+        return np.zeros((len(words), 1))
+
+    def weigh(self, question, briefs):
+        self.calls += len(briefs) + len({text for brief in briefs for text in brief.evidence})
+        return [Verdict(0.7)] * len(briefs)
 
 
 def cited(reply: str, turn: Turn, terms: Terms = TERMS):
@@ -150,7 +153,7 @@ def release(case, models):
 
 
 def faithfulness(case, models):
-    check_locally(case.answer, read_answer(case.answer).statements, case.turn, models)
+    check_locally(case.answer, list(split_answer(case.answer)), case.turn, models, None)
 
 
 STAGES = (reading, gate, quote, false_quote, located, release, faithfulness)

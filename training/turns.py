@@ -8,7 +8,7 @@ from pathlib import Path
 
 from guard.core.turn import Message
 
-FOLDER = Path(__file__).parent / "examples" / "turns"
+FOLDER = Path(__file__).parent / "examples"
 _TAGGED = re.compile(r"([fxcqd])[\d, ]*(?: ?(\w+))?: ?(.+)")
 _PAIR = re.compile(r"\{\{([^|]*?)\|([^|]*?)\|(\w+)\}\}")
 
@@ -50,8 +50,8 @@ class Set:
         return zlib.crc32(self.title.encode()) % 12 == 0
 
 
-def sets() -> Iterator[Set]:
-    for file in sorted(FOLDER.glob("*.txt")):
+def sets(folder: str = "turns") -> Iterator[Set]:
+    for file in sorted((FOLDER / folder).glob("*.txt")):
         for text in re.split(r"^=== ", file.read_text("utf-8"), flags=re.M)[1:]:
             head, *turns = re.split(r"^>>> *\n", text, flags=re.M)
             title, *passages = re.split(r"^--- \d+ *\n", head, flags=re.M)

@@ -1,7 +1,8 @@
-from guard.text.evidence import Evidence
 from guard.checks.citation.grounds import check_quotes, instruction, locate_support
-from guard.checks.conversation.claims import read_answer
+from guard.checks.conversation.statements import split_answer
 from guard.core.turn import Passage, Turn
+from guard.scoring.models import load_embedder
+from guard.text.evidence import Evidence
 from guard.text.tokens import content_words
 
 RULE = "Tools may be borrowed for three days."
@@ -9,7 +10,7 @@ TURN = Turn("May I borrow tools?", (Passage("The canteen opens at noon."), Passa
 
 
 def located(answer):
-    return locate_support(read_answer(answer).statements, TURN)
+    return locate_support(list(split_answer(answer)), TURN, load_embedder())
 
 
 def test_the_instruction_gives_the_exact_phrase():
@@ -34,11 +35,18 @@ def test_a_bare_yes_rests_on_the_sentence_that_the_question_asks_about():
     assert located("Yes.").quotes == (RULE,)
 
 
+def test_an_answer_in_another_language_rests_on_the_sentence_that_it_translates():
+    assert located("Werkzeuge darf man drei Tage lang ausleihen.").quotes == (RULE,)
+    assert not located("Berlin liegt an der Spree.").found
+
+
 def test_an_answer_from_elsewhere_has_no_support():
     assert not located("Paris is the capital of France.").found
 
 
 def test_support_is_found_at_the_end_of_a_long_repetitive_passage():
-
     evidence = Evidence(["Staff get paid leave. " * 500 + "Staff in Oslo get paid leave."])
-    assert evidence.ranked(frozenset(content_words("Oslo staff get paid leave")), 1) == [500]
+    assert evidence.support(frozenset(content_words("Oslo staff get paid leave"))) == (
+        1,
+        evidence.sentences[500].span,
+    )

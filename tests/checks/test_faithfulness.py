@@ -2,14 +2,14 @@ import json
 
 import pytest
 
-from guard.checks.conversation.claims import read_answer
-from guard.checks.faithfulness.checkers import check_locally
-from guard.core.findings import Span
+from guard.checks.conversation.statements import split_answer
+from guard.checks.faithfulness.local import check_locally
 from guard.core.pacing import pace
-from guard.core.ports import Inference
-from guard.core.settings import DEFAULT_NLI, Settings
+from guard.core.settings import DEFAULT_CHECKER, STOCK_NLI, Settings
 from guard.core.turn import Passage, Turn
-from guard.scoring.models import load_entailment
+from guard.core.weighing import Mark
+from guard.scoring.models import load_checker, load_embedder
+from tests.support.models import Blind
 
 MAX_RISK = Settings().faithfulness.max_risk
 CAKE = "If a customer returns a cake, keep it sealed and send it to the central kitchen."
@@ -20,34 +20,14 @@ RULES = (
 SHOP = json.dumps({"name": "Luna", "WiFi": None, "OutdoorSeating": False, "hours": {"Monday": "9:0-17:30"}})
 
 
-class Reader:
-    """Stands in for the model, and notes what it is asked."""
-
-    name = "reader"
-
-    def __init__(self, entails=0.99):
-        self.entails, self.pairs = entails, []
-
-    def infer(self, premise, hypothesis):
-        self.pairs.append((premise, hypothesis))
-        return Inference(self.entails, 0.0)
+def check(answer, passage=RULES, question="What is the rule?", checker=None):
+    turn, checker = Turn(question, (Passage(passage),)), checker or load_checker(DEFAULT_CHECKER)
+    return check_locally(answer, list(split_answer(answer)), turn, checker, load_embedder())
 
 
-class Judge:
-    name = "judge"
-
-    def __init__(self, verdict):
-        self.verdict, self.claims = verdict, []
-
-    def supported(self, question, passages, claims):
-        self.claims += claims
-        return [self.verdict] * len(claims)
-
-
-def check(answer, passage=RULES, question="What is the rule?", nli=None, judge=None, cited=()):
-    turn = Turn(question, (Passage(passage),), cited=cited)
-    statements = read_answer(answer).statements
-    return check_locally(answer, statements, turn, nli or load_entailment(DEFAULT_NLI), judge)
+def brief_of(answer, passage, question="What is the rule?", checker=None):
+    check(answer, passage, question, checker := checker or Blind())
+    return checker.briefs[-1]
 
 
 @pytest.mark.parametrize(
@@ -126,7 +106,7 @@ def test_an_invented_sentence_among_true_ones_is_blocked_and_named():
     assert [claim.text for claim in found.claims if not claim.supported] == [invented]
 
 
-def test_a_paraphrase_whose_evidence_shares_no_words_gets_a_second_look():
+def test_a_paraphrase_whose_evidence_shares_no_words_passes():
     passage = "Members can freeze their membership for three months. Nothing is charged while it is frozen."
     answer = "Members who freeze their membership pay no fees meanwhile."
     assert check(answer, passage, "Can I freeze my membership?").risk <= MAX_RISK
@@ -134,7 +114,7 @@ def test_a_paraphrase_whose_evidence_shares_no_words_gets_a_second_look():
 
 @pytest.mark.parametrize("cheer", ["Great question!", "That's an excellent question.", "Happy baking!"])
 def test_a_cheer_is_no_claim(cheer):
-    found = check(f"{cheer} Expense claims are approved by the Finance team.", nli=Reader())
+    found = check(f"{cheer} Expense claims are approved by the Finance team.")
     assert len(found.claims) == 1
 
 
@@ -148,66 +128,91 @@ def test_the_score_is_the_share_of_supported_claims_and_offsets_index_the_answer
 
 
 def test_an_answer_without_claims_has_no_risk():
-    found = check("You're welcome!", nli=Reader())
+    found = check("You're welcome!")
     assert (found.risk, found.score) == (0, None)
 
 
 def test_a_claim_without_passages_is_unsupported():
-    assert check("Refunds take 14 days.", " ", nli=Reader()).risk > MAX_RISK
-
-
-def test_a_copied_sentence_needs_no_model():
-    reader = Reader()
-    assert check("Expense claims are approved by the Finance team.", nli=reader).risk < 0.1
-    assert reader.pairs == []
-
-
-def test_words_copied_from_under_a_negation_are_read():
-    reader = Reader()
-    check("Staff get free meals.", "It is not true that staff get free meals.", nli=reader)
-    assert len(reader.pairs) == 1
+    assert check("Refunds take 14 days.", " ").risk > MAX_RISK
 
 
 def test_a_flipped_fact_at_the_end_of_a_long_answer_is_blocked():
-    sound = " ".join(f"Locker {number} is on floor {number + 100}." for number in range(40))
-    found = check(f"{sound} The Facilities team approves expense claims.", f"{sound} {RULES}")
+    sound = " ".join(f"Locker {number} is on floor {number + 100}." for number in range(12))
+    found = check(f"{sound} Refunds are issued within 60 days.", f"{sound} {RULES}")
     assert found.risk > MAX_RISK
-    assert [claim.supported for claim in found.claims] == [True] * 40 + [False]
+    assert [claim.supported for claim in found.claims] == [True] * 12 + [False]
 
 
-def test_a_long_invented_answer_is_blocked_without_the_model():
-    reader = Reader()
-    assert check("Dragons guard seventeen golden castles near Oslo. " * 30, nli=reader).risk > MAX_RISK
-    assert reader.pairs == []
+def test_a_claims_risk_does_not_depend_on_the_claims_after_it():
+    first = "Finance signs off on expense claims."
+    assert check(first).claims[0] == check(f"{first} Pets ride free.").claims[0]
 
 
-def test_the_answers_quote_is_its_evidence():
-    reader = Reader()
-    check("Bin it.", f"{RULES} {CAKE}", nli=reader, cited=(Span(0, len(RULES) + 1, len(RULES) + 30),))
-    assert CAKE in reader.pairs[0][0]
+@pytest.mark.parametrize(("total", "blocked"), [("$43", False), ("$49", True)])
+def test_a_right_sum_passes_and_a_wrong_one_does_not(total, blocked):
+    prices = "A day pass costs $15 for an adult and $13 for a student."
+    found = check(f"That comes to {total}.", prices, "How much for two adults and a student?")
+    assert (found.risk > MAX_RISK) is blocked
+
+
+def test_an_answer_in_another_language_is_read_by_its_meaning():
+    right, wrong = (
+        "Die Erstattung erfolgt innerhalb von 14 Tagen.",
+        "Die Erstattung erfolgt innerhalb von 45 Tagen.",
+    )
+    assert (
+        check(right).risk
+        <= MAX_RISK
+        < min(check(wrong).risk, check("Hunde dürfen mit ins Büro kommen.").risk)
+    )
+    assert check(right).checker == load_embedder().name
+
+
+def test_any_nli_model_works_as_the_checker():
+    risks = [
+        check(f"Refunds are issued within {time}.", checker=load_checker(STOCK_NLI)).risk
+        for time in ("two weeks", "30 days")
+    ]
+    assert risks[0] < 0.5 < MAX_RISK < risks[1]
+
+
+def test_evidence_is_chosen_by_meaning_where_no_word_is_shared():
+    checker = Blind()
+    checker.vectors = load_checker(DEFAULT_CHECKER).vectors
+    passage = "# Printers\nToner is kept upstairs.\n# Time off\nA manager must approve each vacation."
+    assert "vacation" in brief_of("Your boss okays holidays.", passage, "Who?", checker).evidence[0]
+
+
+def test_a_rule_is_shown_with_its_heading_and_its_condition():
+    filler = "The canteen serves soup daily. " * 40
+    passage = (
+        f"# Contractors\n{filler}Laptops may be taken home. That needs a signed form.\n# Staff\n{filler}"
+    )
+    shown = brief_of("You may take laptops home.", passage).evidence[0]
+    assert shown.startswith("Contractors:")
+    assert shown.endswith("That needs a signed form.")
+
+
+def test_the_users_figure_is_marked_as_theirs_and_is_no_evidence():
+    brief = brief_of("Refunds take 90 days.", RULES, "I was told 90 days. True?")
+    assert Mark.TYPED in [mark for start, end, mark in brief.marks if brief.claim[start:end] == "90"]
+    assert "90" not in " ".join(brief.evidence)
 
 
 def test_the_models_work_grows_with_the_answer_and_not_with_the_passages():
-    reader = Reader()
-    check("Finance approves expense claims. " * 50, RULES * 500 + " word" * 20_000, nli=reader)
-    assert len(reader.pairs) == 50
-    assert max(len(premise) for premise, _ in reader.pairs) < 500
-
-
-@pytest.mark.parametrize("verdict", [True, False])
-def test_only_doubtful_claims_go_to_the_judge_whose_word_is_final(verdict):
-    judge, doubtful = Judge(verdict), "Refunds arrive by cheque."
-    found = check(f"The Facilities team issues parking permits. {doubtful}", nli=Reader(0.05), judge=judge)
-    assert judge.claims == [doubtful]
-    assert (found.risk <= MAX_RISK) is verdict
+    check(
+        "Finance approves expense claims. " * 50, RULES * 500 + " word" * 20_000, checker=(checker := Blind())
+    )
+    assert len(checker.briefs) == 50
+    assert max(len("".join(brief.evidence)) for brief in checker.briefs) < 3000
 
 
 def test_abandoned_work_stops_before_the_model_runs():
     def stop():
         raise TimeoutError
 
-    reader, token = Reader(), pace.set(stop)
+    checker, token = Blind(), pace.set(stop)
     with pytest.raises(TimeoutError):
-        check("Finance approves expense claims.", nli=reader)
+        check("Finance approves expense claims.", checker=checker)
     pace.reset(token)
-    assert reader.pairs == []
+    assert checker.briefs == []

@@ -9,9 +9,8 @@ from guard.checks.case import Case
 from guard.checks.citation.check import quote_edits
 from guard.checks.citation.quote_lines import split_reply
 from guard.checks.citation.quote_match import find_quote
-from guard.checks.conversation.chat import as_conversation
-from guard.checks.conversation.claims import read_answer
-from guard.checks.faithfulness.cascade import compare
+from guard.checks.conversation.reply import Reader
+from guard.checks.faithfulness.local import check_locally
 from guard.checks.gate.relevance import pairs_to_score
 from guard.core.settings import Settings
 from guard.core.turn import Draft, Passage, Terms, Turn
@@ -24,6 +23,7 @@ from guard.text.sentences import edited
 from guard.wire.prompt import Prompt
 from guard.wire.recognise import recognise
 from tests.support.fuzzing import EXAMPLES
+from tests.support.models import Blind
 from tests.support.replies import ANSWER, LEAVE, PHRASE, QUESTION
 
 
@@ -64,7 +64,7 @@ def test_any_prompt_is_read_and_can_be_gated(messages, chosen):
     prompt = Prompt()
     for role, text in messages:
         prompt.say(role, text)
-    turn = as_conversation(recognise(prompt, chosen).turn, trusts_history=True)
+    turn = recognise(prompt, chosen).turn
     assert all(passage.text.strip() for passage in turn.passages)
     if turn.passages:
         assert pairs_to_score(turn, 32, excerpt=True)
@@ -89,10 +89,11 @@ def test_any_quote_is_found_inside_its_passage_or_not_at_all(quote, other):
 
 @fuzz
 @given(ANSWERS, ANSWERS, st.booleans())
-def test_any_answers_claims_lie_inside_it_and_can_be_compared(answer, passage, social):
-    statements = read_answer(answer, PHRASE, social=social).statements
+def test_any_answers_claims_lie_inside_it_and_can_be_compared(answer, passage, quoted):
+    turn = Turn(QUESTION, (Passage(passage),))
+    statements = Reader(turn, Blind()).read(answer, PHRASE, quoted=quoted).statements
     assert all(0 <= each.start < each.end <= len(answer) for each in statements)
-    compare(statements, Turn(QUESTION, (Passage(passage),)))
+    check_locally(answer, statements, turn, Blind(), Blind())
 
 
 @fuzz

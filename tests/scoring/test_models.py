@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from guard.core.errors import ModelError
-from guard.core.settings import DEFAULT_NLI, DEFAULT_READER, DEFAULT_RERANKER
+from guard.core.settings import DEFAULT_READER, DEFAULT_RERANKER, STOCK_NLI
 from guard.scoring import hub, models, onnx_model
-from guard.scoring.models import load_entailment, load_reader, load_reranker
+from guard.scoring.models import load_checker, load_reader, load_reranker
 from guard.scoring.torch_model import TorchModel
 
 CAKE = "If a cake is recalled, keep it sealed and send it to the central kitchen."
@@ -44,27 +44,27 @@ def test_the_reranker_gives_the_logits_of_sentence_transformers():
 
 
 def test_entailment_gives_the_probabilities_of_sentence_transformers():
-    ours = [share for pair in CLAIMS for share in load_entailment(DEFAULT_NLI).infer(*pair)]
-    theirs = reference(DEFAULT_NLI, CLAIMS).softmax(1)[:, [0, 2]]
+    ours = [load_checker(STOCK_NLI).entails(*pair) for pair in CLAIMS]
+    theirs = reference(STOCK_NLI, CLAIMS).softmax(1)[:, 0]
     assert ours == pytest.approx(theirs.flatten().tolist(), abs=0.03)
 
 
 def test_the_order_of_the_labels_comes_from_the_model(tmp_path, monkeypatch):
-    usual = load_entailment(DEFAULT_NLI).infer(CAKE, "Throw it away.")
-    folder = hub.exported(DEFAULT_NLI).folder
+    assert load_checker(STOCK_NLI).entails(CAKE, "Throw it away.") < 0.1
+    folder = hub.exported(STOCK_NLI).folder
     for name in ("model.onnx", "tokenizer.json"):
         (tmp_path / name).symlink_to(folder / name)
     facts = {"labels": ["CONTRADICTION", "NEUTRAL", "ENTAILMENT"], "max_tokens": 512}
     (tmp_path / "model.json").write_text(json.dumps(facts))
-    monkeypatch.setattr(onnx_model, "exported", lambda _: hub.Export(tmp_path, "reversed"))
-    assert load_entailment("reversed").infer(CAKE, "Throw it away.") == usual[::-1]
+    monkeypatch.setattr(onnx_model, "exported", lambda *_: hub.Export(tmp_path, "reversed"))
+    assert load_checker("reversed").entails(CAKE, "Throw it away.") > 0.5
 
 
 def test_a_model_of_the_wrong_kind_is_refused_by_its_setting():
     with pytest.raises(ModelError, match=r"faithfulness\.model.*NLI cross-encoder"):
-        load_entailment(DEFAULT_RERANKER)
+        load_checker(DEFAULT_RERANKER)
     with pytest.raises(ModelError, match=r"gate\.model.*reranking cross-encoder"):
-        load_reranker(DEFAULT_NLI)
+        load_reranker(STOCK_NLI)
     with pytest.raises(ModelError, match=r"gate\.reader_model.*question-answering"):
         load_reader(DEFAULT_RERANKER)
 

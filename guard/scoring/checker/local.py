@@ -20,6 +20,8 @@ from guard.scoring.onnx_model import session_of
 
 # Enough for the evidence of the last few answers, which a stream's later sentences read again.
 _REMEMBERED_BYTES = 64 * 2**20
+# Added to the logits. Half of the claims in training are faulty, and far fewer in real traffic.
+PRIOR = (0.0, -0.7, 0.0)
 
 
 class Encoded(NamedTuple):
@@ -57,7 +59,7 @@ class TrainedChecker:
                 context = [(asked, blocks.QUESTION)]
             claim = self._encode(blocks.claim_block(self._tokenizer, brief), evidence + context)
             context[1:] = [(claim, blocks.PREVIOUS)]
-            shares = np.exp(claim.logits - claim.logits.max())
+            shares = np.exp(claim.logits - claim.logits.max() + PRIOR)
             verdicts.append(Verdict(*(shares[1:] / shares.sum()).tolist()))
         return verdicts
 
