@@ -58,8 +58,8 @@ class Guard:
         facts: Sequence[str] = (),
     ) -> dict[str, Any]:
         """The decision, as `guard check` prints it. Without an answer, only the gate runs."""
-        pending = self._asked(question, contexts, answer, quote, history, only, facts)
-        return _described(pending.result(), id)
+        case = case_of(self.settings, question, contexts, answer, quote, history, facts)
+        return _described(self.record(case, only).result(), id)
 
     async def acheck(
         self,
@@ -73,12 +73,14 @@ class Guard:
         facts: Sequence[str] = (),
     ) -> dict[str, Any]:
         """`check`, without blocking the caller's loop."""
-        pending = self._asked(question, contexts, answer, quote, history, only, facts)
-        return _described(await asyncio.wrap_future(pending), id)
+        case = case_of(self.settings, question, contexts, answer, quote, history, facts)
+        return _described(await asyncio.wrap_future(self.record(case, only)), id)
 
-    def record(self, case: Case, only: Check | None = None) -> Future[Record]:
+    def record(self, case: Case, only: str | None = None) -> Future[Record]:
         """The full findings, for this package's own commands."""
-        return asyncio.run_coroutine_threadsafe(self._record(case, only), self._loop)
+        if only is not None and only not in tuple(Check):
+            raise InputError(f'only is "{only}". Use one of {", ".join(Check)}.')
+        return asyncio.run_coroutine_threadsafe(self._record(case, Check(only) if only else None), self._loop)
 
     def assess(self, case: Case, only: Check | None = None, depth: Depth = Depth.MONITORED) -> Case:
         """For a command that cannot go on without the result, so a broken check raises ModelError."""
@@ -86,23 +88,6 @@ class Guard:
         if failed := case.findings.failed:
             raise ModelError(f"The {failed[0]} check failed. See the log above.")
         return case
-
-    def _asked(
-        self,
-        question: str,
-        contexts: Sequence[str],
-        answer: str | None,
-        quote: str | Sequence[str] | None,
-        history: Sequence[Mapping[str, str]],
-        only: str | None,
-        facts: Sequence[str],
-    ) -> Future[Record]:
-        if isinstance(contexts, str) or not all(isinstance(text, str) for text in (question, *contexts)):
-            raise InputError("question should be a string, and contexts a list of strings.")
-        if only is not None and only not in tuple(Check):
-            raise InputError(f'only is "{only}". Use one of {", ".join(Check)}.')
-        case = case_of(self.settings, question, contexts, answer, quote, history, facts)
-        return self.record(case, Check(only) if only else None)
 
     def close(self) -> None:
         if not self._loop.is_closed():
@@ -148,6 +133,8 @@ def case_of(
     history: Sequence[Mapping[str, str]] = (),
     facts: Sequence[str] = (),
 ) -> Case:
+    if isinstance(contexts, str) or not all(isinstance(text, str) for text in (question, *contexts)):
+        raise InputError("question should be a string, and contexts a list of strings.")
     said = tuple(Message(message["role"], well_formed(message["content"])) for message in history)
     passages = tuple(Passage(well_formed(text)) for text in contexts) if any(map(str.strip, contexts)) else ()
     turn = Turn(well_formed(question), passages, said, tuple(map(well_formed, facts)))
