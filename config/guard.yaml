@@ -34,6 +34,8 @@ citation:
   # model: the LLM must quote. guard: the guard finds the sentence, for models too small to quote.
   source: model
   keep_quote: false
+  # Links, addresses, phone numbers and names in code must be in the passages. null: as `enabled`.
+  literals: null
 
 faithfulness:
   # off, monitor (checked after replying) or enforce (checked first).

@@ -10,7 +10,7 @@ from guard.core.decision import Decision, Outcome, Reason
 from guard.core.findings import Check, Findings
 
 # The faults that a model can mend when it is told of them.
-_MENDABLE = (Reason.QUOTE_MISSING, Reason.QUOTE_NOT_FOUND, Reason.UNFAITHFUL)
+_MENDABLE = (Reason.QUOTE_MISSING, Reason.QUOTE_NOT_FOUND, Reason.LITERAL_NOT_FOUND, Reason.UNFAITHFUL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,12 +24,14 @@ class Policy:
     on_failure: str = "abstain"
     # Below `min_score`, a plausible request goes on, and its reply must prove itself.
     verifies: bool = False
+    # Switched off by name, so that not even a request in doubt needs them.
+    waived: tuple[Check, ...] = ()
 
     @property
     def version(self) -> str:
         """The same, in any process, for policies that decide alike."""
         terms = [float(self.min_score), float(self.max_risk), sorted(self.enforced), sorted(self.fail_open)]
-        terms += ["verify"] * self.verifies
+        terms += ["verify", *sorted(self.waived)] * self.verifies
         return hashlib.sha256(json.dumps(terms).encode()).hexdigest()[:12]
 
 
@@ -51,7 +53,7 @@ def is_closed(found: Findings, policy: Policy) -> bool:
 def required(found: Findings, policy: Policy) -> tuple[Check, ...]:
     """The checks that must pass before delivery, given what has been found so far."""
     if Check.GATE in policy.enforced and is_doubtful(found, policy):
-        return (*policy.enforced, Check.CITATION, Check.FAITHFULNESS)
+        return tuple(check for check in Check if check not in policy.waived)
     if Check.CITATION in policy.enforced and found.unvouched:
         return (*policy.enforced, Check.FAITHFULNESS)
     return policy.enforced
@@ -79,6 +81,8 @@ def fault(check: Check, found: Findings, policy: Policy) -> Reason | None:
             return Reason.NO_CONTEXT if found.no_context else Reason.LOW_RELEVANCE
         case Check.CITATION if found.citation and not found.citation.found:
             return Reason.QUOTE_NOT_FOUND if found.citation.spans else Reason.QUOTE_MISSING
+        case Check.LITERALS if found.literals:
+            return Reason.LITERAL_NOT_FOUND
         case Check.FAITHFULNESS if found.faithfulness and found.faithfulness.risk > policy.max_risk:
             return Reason.UNFAITHFUL
     return None

@@ -17,6 +17,7 @@ class Reason(StrEnum):
     MODEL_ABSTAINED = "model_abstained"
     QUOTE_MISSING = "quote_missing"
     QUOTE_NOT_FOUND = "quote_not_found"
+    LITERAL_NOT_FOUND = "literal_not_found"
     UNFAITHFUL = "unfaithful"
 
     UNRECOGNISED = "unrecognised"
@@ -37,7 +38,7 @@ REASONS: dict[Outcome, tuple[Reason | None, ...]] = {
     Outcome.ANSWER: (None,),
     Outcome.ABSTAIN: (
         Reason.NO_CONTEXT, Reason.LOW_RELEVANCE, Reason.MODEL_ABSTAINED,
-        Reason.QUOTE_MISSING, Reason.QUOTE_NOT_FOUND, Reason.UNFAITHFUL,
+        Reason.QUOTE_MISSING, Reason.QUOTE_NOT_FOUND, Reason.LITERAL_NOT_FOUND, Reason.UNFAITHFUL,
     ),
     Outcome.PASS: (
         Reason.UNRECOGNISED, Reason.SMALL_TALK, Reason.TOOL_CALL, Reason.SIDE_CALL, Reason.DISABLED,

@@ -1,5 +1,6 @@
 """What the checks measured. Nothing here knows a threshold."""
 
+import typing
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -9,6 +10,7 @@ class Check(StrEnum):
 
     GATE = "gate"
     CITATION = "citation"
+    LITERALS = "literals"
     FAITHFULNESS = "faithfulness"
 
 
@@ -46,6 +48,21 @@ class Citation:
     @property
     def found(self) -> bool:
         return bool(self.spans) and all(self.spans)
+
+
+LiteralKind = typing.Literal[
+    "link", "email", "phone", "flag", "variable", "argument", "setting", "package", "command", "name"
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Literal:
+    """Something that must be copied exactly, such as a link or a flag. `text` is `answer[start:end]`."""
+
+    kind: LiteralKind
+    text: str
+    start: int
+    end: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +103,8 @@ class Findings:
     # No question and quote vouch for the reply's statements, so each must be shown to rest on the evidence.
     unvouched: bool = False
     citation: Citation | None = None
+    # Those that neither the evidence nor the user gave.
+    literals: tuple[Literal, ...] | None = None
     faithfulness: Faithfulness | None = None
     failed: tuple[Check, ...] = ()
     # These are the findings on a second draft.

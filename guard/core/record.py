@@ -64,6 +64,8 @@ class Record:
         if check is Check.CITATION and (cited := found.citation):
             span = cited.spans[0] if cited.found else None
             return (asdict(span) if span else dict.fromkeys(Span.__slots__)) | {"located": cited.located}
+        if check is Check.LITERALS and found.literals is not None:
+            return {"missing": [asdict(each) for each in found.literals]}
         if check is Check.FAITHFULNESS and (faith := found.faithfulness):
             return {"score": faith.score, **asdict(faith)}
         result = getattr(found, check)

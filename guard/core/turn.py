@@ -1,6 +1,6 @@
 """What the guard reads from one request, whatever its dialect."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +31,8 @@ class Turn:
     general: bool = False
     # It asks for the bot's last answer in other words. That answer is the last of `facts`.
     rewords: bool = False
+    # Every link that the model was shown, such as those in the tags around passages. They are no evidence.
+    links: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def evidence(self) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ WHY: dict[str, str] = {
     Reason.MODEL_ABSTAINED: "the LLM declined",
     Reason.QUOTE_MISSING: "the LLM gave no quote",
     Reason.QUOTE_NOT_FOUND: "the passages hold no supporting sentence",
+    Reason.LITERAL_NOT_FOUND: "the answer has a link, contact or name in code that the passages lack",
     Reason.UNFAITHFUL: "the passages do not support a claim in the answer",
 }
 _COLOURS = {"answer": "green", "abstain": "yellow", "error": "red"}

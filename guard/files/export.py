@@ -50,6 +50,7 @@ def exported(record: Record, labels: Mapping[Source, Label]) -> dict[str, Any]:
         "helpful": feedback.helpful,
         "quotes": None if quotes is None else list(quotes),
         "delivered": record.delivered,
+        "missing_literals": [literal.text for literal in found.literals or ()],
         "terms": terms.model_dump() if (terms := row_terms(record)) else None,
     }
 
@@ -62,6 +63,7 @@ def row_terms(record: Record) -> RowTerms | None:
         trusts_history=record.terms.trusts_history,
         gated=record.turn.gated,
         scores=tuple(passage.score for passage in record.turn.passages),
+        links=(*record.turn.links, *(passage.id for passage in record.turn.passages if passage.id)),
         refused=record.refused,
         calls_tool=record.findings.calls_tool,
     )

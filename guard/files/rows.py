@@ -54,6 +54,8 @@ class RowTerms(BaseModel):
     scores: tuple[float | None, ...]
     refused: bool
     calls_tool: bool
+    # The links that the model was shown, and the passages' ids.
+    links: tuple[str, ...] = ()
 
 
 class Row(BaseModel):

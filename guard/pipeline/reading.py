@@ -1,5 +1,7 @@
 """Reads the two bodies of an exchange, within the limits."""
 
+import json
+import re
 from dataclasses import dataclass, replace
 
 from starlette.datastructures import Headers
@@ -10,6 +12,8 @@ from guard.core.settings import Settings
 from guard.core.turn import Passage, Turn
 from guard.wire.bodies import Inflater, Json, TooDeep, parse
 from guard.wire.dialect import Call, Dialect
+
+_LINK = re.compile(r"""https?://[^\s"'<>\\\ud800-\udfff]{1,2000}""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +48,10 @@ def read_body(request: Request, settings: Settings) -> Json:
 
 
 def read_call(request: Request, dialect: Dialect, settings: Settings) -> Call:
-    call = dialect.read(read_body(request, settings), settings)
+    body = read_body(request, settings)
+    links = tuple(dict.fromkeys(_LINK.findall(json.dumps(body, ensure_ascii=False))))
+    call = dialect.read(body, settings)
+    call.turn = replace(call.turn, links=links)
     if call.passes is Reason.UNRECOGNISED and settings.prompts.unrecognised == "refuse" and call.offers_tools:
         # An agent may still call its search tool, but may not answer without it.
         call.passes = None

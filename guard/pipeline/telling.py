@@ -54,6 +54,9 @@ def complaint(case: Case, policy: Policy) -> str:
     elif reason is Reason.QUOTE_NOT_FOUND and citation and not citation.located:
         wrong = (quote for quote, span in zip(citation.quotes, citation.spans, strict=True) if not span)
         problem = f"These quotes are not in the documents: {_named(wrong)}. Copy each quote word for word."
+    elif reason is Reason.LITERAL_NOT_FOUND and case.findings.literals:
+        named = _named(dict.fromkeys(literal.text for literal in case.findings.literals))
+        problem = f"These are not in the documents: {named}. Copy links and names exactly, or omit them."
     elif reason is Reason.UNFAITHFUL and faithfulness and faithfulness.claims:
         claims = sorted(faithfulness.claims, key=lambda claim: -claim.risk)
         wrong = (claim.text for claim in claims if not claim.supported or claim is claims[0])

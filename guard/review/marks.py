@@ -29,4 +29,6 @@ def evidence_pieces(record: Record) -> list[Pieces]:
 
 def answer_pieces(record: Record) -> Pieces:
     claims = record.findings.faithfulness.claims if record.findings.faithfulness else ()
-    return marked(record.answer or "", ((claim.start, claim.end) for claim in claims if not claim.supported))
+    spans = [(claim.start, claim.end) for claim in claims if not claim.supported]
+    spans += [(literal.start, literal.end) for literal in record.findings.literals or ()]
+    return marked(record.answer or "", spans)

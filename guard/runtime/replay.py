@@ -22,7 +22,7 @@ def case_of_row(row: Row, settings: Settings) -> Case:
         passages = tuple(replace(each, score=score) for each, score in zip(passages, was.scores, strict=True))
     return replace(
         case,
-        turn=replace(case.turn, passages=passages, gated=was.gated),
+        turn=replace(case.turn, passages=passages, gated=was.gated, links=was.links),
         terms=Terms(was.phrase, trusts_history=was.trusts_history),
         draft=case.draft and replace(case.draft, refused=was.refused, calls_tool=was.calls_tool),
     )

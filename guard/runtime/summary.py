@@ -30,6 +30,7 @@ def _one(settings: Settings) -> str:
             settings.citation.enabled,
             "the model quotes" if asks else "the guard finds the sentence",
         ),
+        Check.LITERALS: (settings.citation.checks_literals, "links, contacts and names in code"),
         Check.FAITHFULNESS: (faithfulness.mode != "off", f"{checker}, max_risk {policy.max_risk:g}"),
     }
     lines = [f"Mode: {settings.mode}" + (" (nothing is changed or refused)" if shadow else "")]

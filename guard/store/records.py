@@ -112,6 +112,7 @@ def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
             "terms": record.terms and asdict(record.terms),
             "quotes": record.quotes,
             "refused": record.refused,
+            "links": turn.links if turn else (),
             "gated": turn.gated if turn else True,
         },
         "delivered": record.delivered,

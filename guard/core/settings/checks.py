@@ -78,8 +78,14 @@ class Citation(Section):
     """Who supplies the quote. `guard` finds the supporting sentence itself, for models too small to quote."""
     keep_quote: bool = False
     """Leave the `Quote:` lines in the reply."""
+    literals: bool | None = None
+    """Abstain on a link, address, phone number or name in code that nobody gave. Unset: as `enabled`."""
     fail_open: bool = False
-    """Deliver the answer when this check breaks."""
+    """Deliver the answer when this check, or that of literals, breaks."""
+
+    @property
+    def checks_literals(self) -> bool:
+        return self.enabled if self.literals is None else self.literals
 
 
 class Faithfulness(Section):

@@ -133,6 +133,7 @@ class Settings(Section):
         checks: dict[Check, tuple[bool, bool]] = {
             Check.GATE: (self.gate.enabled, self.gate.fail_open),
             Check.CITATION: (self.citation.enabled, self.citation.fail_open),
+            Check.LITERALS: (self.citation.checks_literals, self.citation.fail_open),
             Check.FAITHFULNESS: (self.faithfulness.mode == "enforce", self.faithfulness.fail_open),
         }
         return Policy(
@@ -143,6 +144,7 @@ class Settings(Section):
             monitored=(Check.FAITHFULNESS,) if self.faithfulness.mode == "monitor" else (),
             on_failure=self.on_failure,
             verifies=self.verifies,
+            waived=(Check.LITERALS,) if self.citation.literals is False else (),
         )
 
 
