@@ -14,6 +14,7 @@ from guard.store.database import connect, migrate
 from guard.store.records import read_record
 from tests.support.postgres import PG_CTL, Postgres
 from tests.support.replies import LEAVE, QUESTION
+from tests.support.scripted import script
 from tests.support.servers import Served, Upstream, eventually
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -106,6 +107,11 @@ def start(upstream, tmp_path, _empty_log, _http):
     for guard in running:
         guard.served.stop()
         guard.engine.dispose()
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    script(monkeypatch)
 
 
 @pytest.fixture

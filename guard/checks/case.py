@@ -10,6 +10,7 @@ from guard.core.roles import Embedder
 from guard.core.settings import Settings
 from guard.core.turn import Draft, Terms, Turn
 from guard.text.markdown import Piece
+from guard.text.sentences import edited
 
 T = TypeVar("T")
 # Work on plain text, on a local model, or that only waits for another server.
@@ -51,7 +52,12 @@ class Case:
 
     @property
     def size(self) -> int:
-        return self.turn.size + 4 * len(self.draft.text if self.draft else "")
+        return self.turn.size + 4 * len(self.said)
+
+    @property
+    def said(self) -> str:
+        """The draft, less any reasoning that has been found in it."""
+        return edited(self.draft.text, self.split.reasoning) if self.draft else ""
 
 
 class Run(Protocol):

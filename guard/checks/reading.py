@@ -7,23 +7,29 @@ from guard.checks.citation.quote_lines import SplitReply, split_reply
 from guard.checks.conversation.message import as_conversation
 from guard.checks.conversation.reply import Reader
 from guard.core.settings import Settings
+from guard.core.turn import Draft, Turn
+from guard.text.reasoning import reasoning_in, without_reasoning
+from guard.text.sentences import edited
 from guard.text.structured import prose_of
 
 
 def read_message(case: Case, settings: Settings, scorers: Scorers) -> Case:
-    turn = as_conversation(case.turn, scorers.embedder(), trusts_history=case.terms.trusts_history)
+    # Apps send replies back as they came, and a model's reasoning is no evidence for its next answer.
+    history = tuple(
+        replace(each, content=without_reasoning(each.content, case.turn.evidence))
+        if each.role == "assistant"
+        else each
+        for each in case.turn.history
+    )
+    turn = replace(case.turn, history=history)
+    turn = as_conversation(turn, scorers.embedder(), trusts_history=case.terms.trusts_history)
     return replace(case, turn=turn, findings=replace(case.findings, small_talk=turn.small_talk))
 
 
 def read_draft(case: Case, settings: Settings, scorers: Scorers) -> Case:
     draft, turn, terms = case.draft, case.turn, case.terms
     assert draft
-    if draft.structured:
-        split = SplitReply((), (), prose_of(draft.text))
-    elif settings.citation.enabled:
-        split = split_reply(draft.text, asked=terms.asked)
-    else:
-        split = SplitReply((), (), draft.text)
+    split = _split(draft, turn, settings, asked=terms.asked)
     quotes = (*(quote.text for quote in split.quotes), *filter(None, draft.quotes or ()))
     asked = terms.asked or draft.quotes is not None
     reading = Reader(turn, scorers.embedder()).read(split.answer, terms.phrase, quoted=bool(quotes))
@@ -45,3 +51,15 @@ def read_draft(case: Case, settings: Settings, scorers: Scorers) -> Case:
         states_fact=reading.states_fact,
         quotes=quotes if quotes or asked else None,
     )
+
+
+def _split(draft: Draft, turn: Turn, settings: Settings, *, asked: bool) -> SplitReply:
+    # A tag inside one of JSON's strings is text.
+    is_json = draft.structured and draft.text.lstrip().startswith(("{", "["))
+    reasoning = () if is_json else reasoning_in(draft.text, (*turn.evidence, *turn.typed))
+    text = edited(draft.text, reasoning)
+    if draft.structured:
+        split = SplitReply((), (), prose_of(text))
+    else:
+        split = split_reply(text, asked=asked) if settings.citation.enabled else SplitReply((), (), text)
+    return split.around(reasoning, len(draft.text)) if reasoning else split

@@ -142,9 +142,8 @@ class Exchange:
 
     async def _retry(self, case: Case, first: Case) -> tuple[Reply, Cases, Case] | None:
         """None leaves the first draft standing."""
-        assert first.draft
         assessor, call = self._assessor, self._call
-        self._dialect.follow_up(call.body, first.draft.text, complaint(first, self._policy))
+        self._dialect.follow_up(call.body, first.said, complaint(first, self._policy))
         call.changed = True
         with suppress(UpstreamError):
             async with asking(assessor, self._upstream, call, self._out) as response:
@@ -181,7 +180,7 @@ class Exchange:
             raise CheckFailed(f"The {failed} check could not run, so no answer was given.")
         if reply and self._release and self._release.end:
             for index in reply.choices:
-                notice = self._release.cut_short(self._settings.streaming.notice)
+                notice = self._release.cut_short(case, self._settings.streaming.notice)
                 reply.edit(index, notice if index == 0 else [Edit(0, reply.choices[index].length)])
             return await self._out.finish(reply.framing, reply.flush())
         text = abstention_text(self._call, case.terms, self._settings)

@@ -4,12 +4,15 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from guard.checks.case import Case
 from guard.checks.citation.check import quote_edits
 from guard.core.turn import Draft
 from guard.pipeline.assess import Assessor
-from guard.text.sentences import Edit, well_formed
+from guard.text.markdown import Form, code_spans, open_fence
+from guard.text.reasoning import CLOSE, without_reasoning
+from guard.text.sentences import Edit, edited, well_formed
 from guard.wire.reply import Reply
 
 # Each looks one character ahead and no further, so the ends do not depend on how the stream is cut.
@@ -27,7 +30,7 @@ class Release:
         self.let_out: Case | None = None
         self._assessor, self._case, self._passed = assessor, case, case
         self._edits: list[Edit] = []
-        self._scanned = self._tried = 0
+        self._scanned = self._last_end = self._tried = self._reasoned = 0
 
     async def advance(self, reply: Reply) -> bytes:
         """What may leave now. Text that fails only waits: the whole answer gets the decision."""
@@ -35,8 +38,12 @@ class Release:
             return b""
         text = reply.choices[0].text
         for found in _END.finditer(text, self._scanned):
-            end = self._scanned = found.end()
-            if end - self._tried >= end * _GROWTH:
+            end = found.end()
+            # However long the reasoning was, the answer's first sentence need not wait for more.
+            if not self._reasoned and (at := text.find(CLOSE, self._last_end, end)) >= 0:
+                self._tried = self._reasoned = at + 1
+            self._scanned = self._last_end = end
+            if end - self._tried >= (end - self._reasoned) * _GROWTH:
                 self._tried = end
                 await self._try(well_formed(text[:end]))
         self._scanned = max(self._scanned, len(text) - _LONGEST_END)
@@ -49,22 +56,42 @@ class Release:
         rest = [edit._replace(start=max(edit.start, self.end)) for edit in edits if edit.end > self.end]
         return self._edits + rest
 
-    def cut_short(self, notice: str) -> list[Edit]:
+    def cut_short(self, whole: Case, notice: str) -> list[Edit]:
         self.let_out = self._passed
-        return self.then([Edit(self.end, sys.maxsize, f"\n\n{notice}")])
+        # Reasoning with no opening tag is known only at its end, and a sentence of it may have passed.
+        close = f"\n{CLOSE}" * any(cut.start < self.end < cut.end for cut in whole.split.reasoning)
+        return self.then([Edit(self.end, sys.maxsize, f"{close}\n\n{notice}")])
 
     async def _try(self, text: str) -> None:
-        if _inside_quotation(text):
+        turn = self._case.turn
+        if await self._assessor.lanes.read(len(text), partial(_is_open, text, (*turn.evidence, *turn.typed))):
             return
         case = await self._assessor.assess(replace(self._case, draft=Draft(text)))
         edits = quote_edits(case)
-        in_quote_line = any(edit.end == len(text) for edit in edits)
-        if case.states_fact and not in_quote_line and self._assessor.delivers(case):
+        in_aside = any(edit.end == len(text) for edit in (*edits, *case.split.reasoning))
+        if case.states_fact and not in_aside and not _leads_in(case) and self._assessor.delivers(case):
             self._edits, self.end, self._passed = self.then(edits), len(text), case
 
 
-def _inside_quotation(text: str) -> bool:
+def _is_open(text: str, sources: Sequence[str]) -> bool:
+    """It ends within reasoning, code or a quotation."""
+    said = without_reasoning(text, sources)
+    if not said or open_fence(said):
+        return True
+    prose = _without_code(said)
     pairs = zip("“«「", "”»」", strict=True)
-    return bool(text.count('"') % 2 or text.count("```") % 2) or any(
-        text.count(opens) > text.count(closes) for opens, closes in pairs
+    return bool(prose.count('"') % 2 or "`" in prose.rpartition("\n")[2]) or any(
+        prose.count(opens) > prose.count(closes) for opens, closes in pairs
     )
+
+
+def _without_code(text: str) -> str:
+    return edited(text, sorted(Edit(*span) for span in code_spans(text)))
+
+
+def _leads_in(case: Case) -> bool:
+    """A heading, a lead-in or an item's number leaves with what it introduces, which may yet fail."""
+    last = case.statements[-1]
+    # A table's head is known for one only by its next line.
+    may_head = last.form is not Form.ROW and case.answer[last.start] == "|"
+    return last.introduces or may_head or any(map(str.isdigit, case.answer[last.end :]))

@@ -44,6 +44,11 @@ class Piece(NamedTuple):
     end: int
     form: Form = Form.SENTENCE
 
+    @property
+    def introduces(self) -> bool:
+        """It makes no sense without what follows it."""
+        return self.form is Form.HEADING or (self.form is not Form.CODE and self.text.endswith((":", "：")))
+
 
 def pieces(source: str) -> Iterator[Piece]:
     """Whatever is neither fenced code nor a table is prose, so that no text goes unread."""
@@ -68,6 +73,24 @@ def plain(text: str) -> str:
             for token in tokens
         )
     return " ".join(well_formed(text).split())
+
+
+def code_spans(source: str) -> list[tuple[int, int]]:
+    """Of fenced blocks, then of code within a line."""
+    fenced = [(block.start, block.end) for block in _blocks(source) if block.form is Form.CODE]
+    return fenced + [code.span() for code in _CODE_SPAN.finditer(source)]
+
+
+def open_fence(source: str) -> str:
+    """The marks that would close the fenced block in which `source` ends, if it ends in one."""
+    if "```" not in source and "~~~" not in source:
+        return ""
+    last = [token for token in _PARSER.parse(source) if token.map][-1]
+    if last.type != "fence" or not last.map:
+        return ""
+    # A closed block has two lines more than its code.
+    lines = last.content.count("\n") + (last.content[-1:] not in ("", "\n"))
+    return last.markup if last.map[1] - last.map[0] < lines + 2 else ""
 
 
 def _blocks(source: str) -> Iterator[Piece]:

@@ -1,7 +1,7 @@
 """Sentences and edits, by offsets into text that is never changed in place."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import sentencex
@@ -60,6 +60,21 @@ def edited(text: str, edits: Iterable[Edit], start: int = 0, end: int | None = N
         elif edit.start == end == len(text):
             at = end
     return "".join(pieces) + text[at:end]
+
+
+def carried_back(edits: Iterable[Edit], earlier: Sequence[Edit], length: int) -> Iterator[Edit]:
+    """Edits of what `earlier` left of a text of this length, as edits of that text. The two never overlap."""
+    # Each stretch that was left: where it stood, and how far it has moved.
+    kept, at, moved = [], 0, 0
+    for edit in (*earlier, Edit(length, length)):
+        if edit.start > at:
+            kept.append((at, edit.start, moved))
+        at, moved = edit.end, moved + edit.end - edit.start - len(edit.text)
+    for start, end, text in edits:
+        parts = [(max(start + by, first), min(end + by, last)) for first, last, by in kept]
+        point = max((min(start + by, last) for first, last, by in kept if first <= start + by), default=0)
+        for index, part in enumerate([(a, b) for a, b in parts if a < b] or [(point, point)]):
+            yield Edit(*part, "" if index else text)
 
 
 def well_formed(text: str) -> str:

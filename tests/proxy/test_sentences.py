@@ -35,6 +35,7 @@ PARTS = [
     "Leave left over is lost – été included. ",
     "You also get a UNICORN. ",
     "员工有假期。",
+    '<think>\nSay "leave. Or ``` not.\n</think>\n',
 ]
 
 
@@ -43,6 +44,7 @@ def scorers():
     return Scorers(
         lambda turn, enough: Relevance(9, "stand-in"),
         lambda answer, statements, turn: Faithfulness((), float("UNICORN" in answer), "stand-in"),
+        lambda: None,
     )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from guard.text.sentences import Edit, edited
+from guard.text.sentences import Edit, carried_back, edited
 
 _NAME = (
     r"(?:(?:supporting|source|exact|relevant|direct) )?quot(?:es?|ations?)"
@@ -63,6 +63,17 @@ class SplitReply:
     # What to cut from the reply to leave the answer.
     cuts: tuple[Edit, ...]
     answer: str
+    # It is no part of the answer either, but it stays in the reply.
+    reasoning: tuple[Edit, ...] = ()
+
+    def around(self, reasoning: tuple[Edit, ...], length: int) -> "SplitReply":
+        """This was split from a reply less its `reasoning`. The same, by offsets into the whole reply."""
+        quotes = []
+        for quote in self.quotes:
+            parts = list(carried_back([Edit(quote.start, quote.end)], reasoning, length))
+            quotes.append(Quote(quote.text, parts[0].start, parts[-1].end))
+        cuts = tuple(carried_back(self.cuts, reasoning, length))
+        return SplitReply(tuple(quotes), cuts, self.answer, reasoning)
 
 
 def split_reply(reply: str, *, asked: bool = True) -> SplitReply:
