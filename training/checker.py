@@ -3,7 +3,9 @@
 import random
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -27,35 +29,43 @@ from training.lessons import Label, Lesson
 from training.roles import listed
 
 # How many source texts of each public set a pass takes, drawn anew each time.
-RAGTRUTH = {"faith_ragtruth_qa": 45, "faith_ragtruth_summary": 20, "faith_ragtruth_data2txt": 4}
+RAGTRUTH = {"faith_ragtruth_qa": 45, "faith_ragtruth_summary": 20, "faith_ragtruth_data2txt": 5}
 SHORT = {"faith_vitaminc": 150, "faith_feversym": 100, "faith_sharc": 40, "faith_factcg": 60, "faith_fm2": 50}
 _SHORT_SOURCES_A_STEP = 10
-_WARM_UP = 0.03
+# Sets with no passage this long are less like real traffic, so a pass takes half of them.
+_FULL_PASSAGE = 650
+_WARM_UP = 0.02
 
 
-def one_pass(vectors: Vectors, public: Path | None, seed: int, share: slice) -> list[Lesson]:
-    chance = random.Random(f"{seed} {share}")
-    own = [each for each in turns.sets() if not each.held_out][share]
+def one_pass(vectors: Vectors, public: Path | None, chance: random.Random) -> Iterator[Lesson]:
+    """Each lesson is prepared when its turn comes."""
     messages = [text for text, move in listed("messages", "en") if move != Move.WHOLE_DOCUMENT]
     # A bare "Yes." may be true of any passage.
     said = [(text, act) for text, act in listed("sentences", "en") if act != Act.FACT or len(text) > 25]
-    found = [
-        [
-            *lessons.written(each, vectors, chance),
-            lessons.chatter(each, chance.choice(messages), chance.sample(said, 3), vectors),
-        ]
-        for each in own
+
+    def own(each: turns.Set) -> Lesson:
+        chatter = lessons.chatter(each, chance.choice(messages), chance.sample(said, 3), vectors)
+        return [*lessons.written(each, vectors, chance), chatter]
+
+    makers = [
+        partial(own, each)
+        for each in turns.sets()
+        if not each.held_out and (max(map(len, each.passages)) > _FULL_PASSAGE or chance.random() < 0.5)
     ]
     for name, count in (RAGTRUTH | SHORT).items() if public else ():
         path = public / ("" if name in RAGTRUTH else "train") / f"{name}.jsonl"
-        rows = [row for row in lessons.rows(path) if name in SHORT or not lessons.kept_out(row)]
-        sources = sorted({"".join(row["contexts"]) for row in rows})
-        drawn = set(random.Random(seed).sample(sources, min(count, len(sources)))[share])
-        made = list(lessons.public([row for row in rows if "".join(row["contexts"]) in drawn], name, vectors))
+        by_source = defaultdict(list)
+        for row in lessons.rows(path):
+            if name in SHORT or not lessons.kept_out(row):
+                by_source["".join(row["contexts"])].append(row)
+        drawn = chance.sample(list(by_source.values()), min(count, len(by_source)))
         size = _SHORT_SOURCES_A_STEP if name in SHORT else 1
-        found += [[a for lesson in made[at : at + size] for a in lesson] for at in range(0, len(made), size)]
-    chance.shuffle(found)
-    return [lesson for lesson in found if lesson]
+        makers += [
+            partial(lessons.public, list(chain(*drawn[at : at + size])), name, vectors)
+            for at in range(0, len(drawn), size)
+        ]
+    chance.shuffle(makers)
+    return filter(None, (make() for make in makers))
 
 
 def loss_of(network: Network, tokenizer: Tokenizer, lesson: Lesson) -> Tensor:
@@ -100,8 +110,8 @@ def validate(network: Network, tokenizer: Tokenizer, held_out: Sequence[Lesson])
 
 
 def work(
-    network: Network, tokenizer: Tokenizer, public: Path | None, share: slice, minutes: float, rate: float,
-    seed: int, out: Path,
+    network: Network, tokenizer: Tokenizer, public: Path | None, worker: int, minutes: float, rate: float,
+    seed: int, out: Path, bfloat16: bool,
 ) -> None:  # fmt: skip
     """One core's part. The workers step the same weights, without locks."""
     began, adapter = time.monotonic(), network.adapter()
@@ -110,27 +120,24 @@ def work(
     groups = [{"params": list(adapter.values()), "pace": 1}, {"params": [marks], "pace": 3}]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01)
     losses: list[float] = []
+    chance = random.Random(f"{seed} {worker}")
     while True:
-        seed += 1
-        for lesson in one_pass(vectors, public, seed, share):
+        for lesson in one_pass(vectors, public, chance):
             done = (time.monotonic() - began) / 60 / minutes
             if done >= 1:
                 return
             for group in optimiser.param_groups:
                 group["lr"] = rate * group["pace"] * min(done / _WARM_UP, 1, 2 * (1 - done))
-            loss = loss_of(network, tokenizer, lesson)
+            with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+                loss = loss_of(network, tokenizer, lesson)
             optimiser.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(network.adapter().values(), 1)
             optimiser.step()
             losses.append(loss.item())
-            if not len(losses) % 20:
-                print(
-                    f"{done:.0%}: pass {seed}, step {len(losses)}, loss {np.mean(losses[-20:]):.3f}",
-                    flush=True,
-                )
-                if not share.start:
-                    save(network, out)
+            if not worker and not len(losses) % 100:
+                print(f"{done:.0%}: step {len(losses)}, loss {np.mean(losses[-100:]):.3f}", flush=True)
+                save(network, out)
 
 
 def save(network: Network, out: Path) -> None:
@@ -142,7 +149,10 @@ def main(
     minutes: Annotated[float, typer.Option(help="The rate falls to nothing over this time.")] = 120,
     workers: Annotated[int, typer.Option(help="One for each core.")] = 2,
     start: Annotated[Path | None, typer.Option(help="An adapter to go on from.")] = None,
-    rate: float = 6e-4,
+    bfloat16: Annotated[
+        bool, typer.Option(help="Faster on a CPU that has it, and slower on others.")
+    ] = False,
+    rate: float = 8e-4,
     seed: int = 0,
     out: Path = ADAPTER,
 ) -> None:
@@ -152,12 +162,11 @@ def main(
     if start:
         network.load_state_dict(load_file(start), strict=False)
     network.share_memory()
-    shares = (slice(index, None, workers) for index in range(workers))
     processes = [
         torch.multiprocessing.get_context("fork").Process(
-            target=work, args=(network, tokenizer, public, share, minutes, rate, seed, out)
+            target=work, args=(network, tokenizer, public, worker, minutes, rate, seed, out, bfloat16)
         )
-        for share in shares
+        for worker in range(workers)
     ]
     for process in processes:
         process.start()

@@ -4,8 +4,7 @@ import difflib
 import json
 import random
 import zlib
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -131,15 +130,8 @@ def kept_out(row: Row) -> bool:
     return zlib.crc32((row["question"] if len(row["contexts"]) > 1 else row["contexts"][0]).encode()) % 2 == 0
 
 
-def public(found: Sequence[Row], kind: str, vectors: Vectors) -> Iterator[Lesson]:
-    """A lesson for each source text."""
-    by_source: dict[str, list[Row]] = defaultdict(list)
-    for row in found:
-        by_source["".join(row["contexts"])].append(row)
-    for group in by_source.values():
-        answers = (_public_answer(row, kind, vectors) for row in group)
-        if lesson := [answer for answer in answers if answer.examples]:
-            yield lesson
+def public(found: Sequence[Row], kind: str, vectors: Vectors) -> Lesson:
+    return [answer for row in found if (answer := _public_answer(row, kind, vectors)).examples]
 
 
 def _public_answer(row: Row, kind: str, vectors: Vectors) -> Answer:

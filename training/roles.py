@@ -2,16 +2,19 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import classification_report
 
 from guard.core.roles import Act, Move
-from guard.scoring.embedder import CLASSIFIERS, LocalEmbedder
+from guard.scoring.embedder import BUCKETS, CLASSIFIERS, LocalEmbedder, buckets, logits
 from guard.text.markdown import Form, pieces
 from training import turns
 
@@ -22,6 +25,8 @@ _TAGS = {"f": Act.FACT, "c": Act.COURTESY, "q": Act.QUESTION, "d": Act.DECLINING
 # The turns hold far more facts and questions than the classifiers need.
 _FROM_TURNS = {Act.FACT: 2500, Act.COURTESY: 900, Act.QUESTION: 400, Act.DECLINING: 600, "messages": 1000}
 _HIDDEN, _EPOCHS, _BATCH = 192, 25, 64
+# The two models are fitted apart, and their logits are added with these weights.
+_BY_MEANING, _BY_WORDS = 0.7, 0.6
 
 
 def listed(prefix: str, language: str | None = None) -> Iterator[tuple[str, str]]:
@@ -30,11 +35,19 @@ def listed(prefix: str, language: str | None = None) -> Iterator[tuple[str, str]
         yield from ((text, label) for label, code, text in rows if language in (None, code))
 
 
+def kept_out(text: str) -> bool:
+    return zlib.crc32(text.encode()) % 10 == 0
+
+
 def messages() -> Examples:
-    """A turn's message may ask for a summary or a draft, so only first questions with a subject are taken."""
+    """A turn's message may ask for a summary or a draft, so only plain questions are taken.
+
+    The short sets ask for trivia too.
+    """
     asked = [
         exchange.question
         for each in turns.sets()
+        if not (each.held_out or each.file.startswith("shapes"))
         for exchange in each.exchanges
         if len(exchange.lines) <= 3 and any(len(line.sources) == 1 for line in exchange.lines)
     ]
@@ -84,23 +97,31 @@ def fit(views: NDArray[np.float32], labels: NDArray[np.int64]) -> dict[str, NDAr
     return {
         "hidden": weights.astype(np.float16),
         "hidden_bias": hidden.bias.detach().numpy() - mean @ weights.astype(np.float16),
-        "out": out.weight.detach().numpy().T,
-        "out_bias": out.bias.detach().numpy(),
+        "out": _BY_MEANING * out.weight.detach().numpy().T,
+        "out_bias": _BY_MEANING * out.bias.detach().numpy(),
     }
 
 
+def fit_words(grams: Sequence[list[int]], labels: NDArray[np.int64]) -> NDArray[np.float16]:
+    cells = [(row, bucket, len(each) ** -0.5) for row, each in enumerate(grams) for bucket in each]
+    rows, columns, values = zip(*cells, strict=True)
+    table = csr_array((values, (np.int32(rows), np.int32(columns))), (len(grams), BUCKETS))
+    model = LogisticRegression(C=30, fit_intercept=False, class_weight="balanced", max_iter=300)
+    return np.asarray(_BY_WORDS * model.fit(table, labels).coef_.T, np.float16)
+
+
 def trained(name: str, examples: Examples, classes: Sequence[str], embedder: LocalEmbedder) -> dict[str, Any]:
-    """One example in ten is kept out, and the report is on those."""
+    """The report is on the examples that were kept out."""
     views = np.array([embedder.views(text).ravel() for text in examples])
     labels = np.array([classes.index(label) for label in examples.values()])
-    kept_out = np.array([zlib.crc32(text.encode()) % 10 == 0 for text in examples])
-    weights = fit(views[~kept_out], labels[~kept_out])
-    hidden = np.maximum(views[kept_out] @ weights["hidden"] + weights["hidden_bias"], 0)
-    guesses = (hidden @ weights["out"] + weights["out_bias"]).argmax(axis=1)
-    print(
-        name, len(examples), classification_report(labels[kept_out], guesses, target_names=classes), sep="\n"
-    )
-    return {f"{name}_{part}": value for part, value in weights.items()}
+    out = np.array(list(map(kept_out, examples)))
+    words = fit_words([buckets(text) for text in compress(examples, ~out)], labels[~out])
+    parts = fit(views[~out], labels[~out]) | {"words": words}
+    weights = {f"{name}_{part}": value for part, value in parts.items()}
+    held = compress(zip(views, examples, strict=True), out)
+    guesses = [logits(weights, name, view, buckets(text)).argmax() for view, text in held]
+    print(name, len(examples), classification_report(labels[out], guesses, target_names=classes), sep="\n")
+    return weights
 
 
 def main(embedder: LocalEmbedder) -> None:

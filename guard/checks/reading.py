@@ -39,7 +39,7 @@ def read_draft(case: Case, settings: Settings, scorers: Scorers) -> Case:
         found = replace(found, calls_tool=True)
     elif draft.refused or (reading.declines and (not reading.states_fact or (asked and not quotes))):
         found = replace(found, declined=True)
-    elif turn.small_talk or not reading.states_fact:
+    elif not reading.states_fact or (turn.small_talk and (turn.rewords or not quotes)):
         found = replace(found, small_talk=True)
     if not found.declined and reading.statements and (turn.small_talk or not reading.states_fact):
         found = replace(found, unvouched=True)

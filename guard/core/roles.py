@@ -15,6 +15,8 @@ class Move(StrEnum):
     SMALL_TALK = "small_talk"
     REWORDING = "rewording"
     WHOLE_DOCUMENT = "whole_document"
+    # Trivia, a recipe or a poem: it stands alone, and is about the world rather than the user's affairs.
+    GENERAL_KNOWLEDGE = "general_knowledge"
 
 
 class Act(StrEnum):

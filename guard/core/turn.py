@@ -29,6 +29,8 @@ class Turn:
     small_talk: bool = False
     # It may be about no one passage: that, or a request to summarise or compare them.
     general: bool = False
+    # The probability that it asks for general knowledge.
+    trivia: float = 0.0
     # It asks for the bot's last answer in other words. That answer is the last of `facts`.
     rewords: bool = False
     # Every link that the model was shown, such as those in the tags around passages. They are no evidence.

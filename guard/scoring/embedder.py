@@ -1,8 +1,11 @@
 """The multilingual sentence embedder, and the two small classifiers over it."""
 
+import re
 import threading
+import zlib
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +24,8 @@ CLASSIFIERS = Path(__file__).parents[1] / "resources" / "roles.npz"
 _REMEMBERED = 2000
 # The model reads 128 tokens.
 _MOST_CHARS = 1000
+BUCKETS = 2**15
+_TOKEN = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\S")
 
 
 class LocalEmbedder:
@@ -35,23 +40,35 @@ class LocalEmbedder:
         return unit
 
     def moves(self, message: str) -> Mapping[Move, float]:
-        return dict(zip(Move, _classify("moves", self.views(message)), strict=True))
+        return dict(zip(Move, self._classify("moves", message), strict=True))
 
     def acts(self, sentence: str) -> Mapping[Act, float]:
-        return dict(zip(Act, _classify("acts", self.views(sentence)), strict=True))
+        return dict(zip(Act, self._classify("acts", sentence), strict=True))
 
     def _views(self, text: str) -> NDArray[np.float32]:
         """The sentence's embedding, then other summaries of its tokens that keep more of its form."""
         checkpoint()
         return self._model.logits(text[:_MOST_CHARS])
 
+    def _classify(self, name: str, text: str) -> list[float]:
+        found = logits(_weights(), name, self.views(text), buckets(text))
+        shares = np.exp(found - found.max())
+        return [float(share) for share in shares / shares.sum()]
 
-def _classify(name: str, views: NDArray[np.float32]) -> list[float]:
-    weights = _weights()
+
+def buckets(text: str) -> list[int]:
+    """Its words and pairs of words, hashed. An embedding blurs who is speaking, and whether they ask."""
+    tokens = ["^", *_TOKEN.findall(text[:_MOST_CHARS].casefold()), "$"]
+    grams = {*tokens, *map(" ".join, pairwise(tokens))}
+    return [zlib.crc32(gram.encode(errors="replace")) % BUCKETS for gram in sorted(grams)]
+
+
+def logits(
+    weights: Mapping[str, NDArray[np.float32]], name: str, views: NDArray[np.float32], grams: list[int]
+) -> NDArray[np.float32]:
     hidden = np.maximum(views.ravel() @ weights[f"{name}_hidden"] + weights[f"{name}_hidden_bias"], 0)
-    logits = hidden @ weights[f"{name}_out"] + weights[f"{name}_out_bias"]
-    shares = np.exp(logits - logits.max())
-    return [float(share) for share in shares / shares.sum()]
+    by_words = weights[f"{name}_words"][grams].sum(axis=0) / len(grams) ** 0.5
+    return np.asarray(hidden @ weights[f"{name}_out"] + weights[f"{name}_out_bias"] + by_words)
 
 
 @cache

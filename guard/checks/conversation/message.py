@@ -19,12 +19,14 @@ def as_conversation(turn: Turn, embedder: Embedder | None, *, trusts_history: bo
     if not embedder or _is_topical(turn):
         return turn
     moves = embedder.moves(turn.question)
-    turn = replace(turn, general=moves[Move.QUESTION] < _SURELY_SPECIFIC)
+    trivia = moves[Move.GENERAL_KNOWLEDGE]
+    specific = moves[Move.QUESTION] + trivia
+    turn = replace(turn, general=specific < _SURELY_SPECIFIC, trivia=trivia)
     # "Sum that up" means the last answer if there is one, and else the passages.
     answer = _last_answer(turn, embedder) if turn.general and moves[Move.SMALL_TALK] < 0.5 else ""
     if moves[Move.SMALL_TALK] + moves[Move.REWORDING] * bool(answer) >= _SURELY_SOCIAL:
         turn = replace(turn, small_talk=True)
-    if answer and trusts_history and moves[Move.QUESTION] < 0.5:
+    if answer and trusts_history and specific < 0.5:
         # A recorded turn has that answer among its facts already.
         return replace(turn, rewords=True, facts=tuple(dict.fromkeys((*turn.facts, answer))))
     return turn

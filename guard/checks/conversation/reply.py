@@ -14,7 +14,7 @@ from guard.text.quantities import Amounts, quantities
 from guard.text.tokens import content_words, tokenise
 
 # The model's probability of a fact: below the first a sentence is exempt, and from the second it is one.
-_NO_FACT, _FACT = 0.15, 0.6
+_NO_FACT, _FACT = 0.15, 0.75
 # The share of a sentence's topical words that the evidence must have in one place, to stand behind it.
 _COPIED, _SUPPORTED, _FEWEST_WORDS = 0.8, 0.6, 3
 _SAME_MEANING = 0.7
@@ -89,6 +89,9 @@ class Reader:
             return False
         source = self._turn.evidence[span.passage][span.start : span.end]
         if NEGATIONS.isdisjoint(_words(source)) and embedder.acts(source)[Act.DECLINING] < _NO_FACT:
+            return False
+        given = Amounts(quantities(source))
+        if not all(each.vague or given.states(each) for each in quantities(text)):
             return False
         own, other = embedder.embed([text, source])
         return share >= _SUPPORTED or float(own @ other) >= _SAME_MEANING

@@ -22,9 +22,11 @@ async def gate(case: Case, bench: Bench) -> Findings:
         work = partial(bench.scorers.relevance, turn, None if bench.exact else own.threshold)
         relevance = await bench.run("remote" if own.url else "model", work)
     low = relevance.score < own.threshold
-    if low and bench.settings.verifies:
+    if (low or turn.trivia >= 0.5) and bench.settings.verifies:
         plausible = await bench.run("model", partial(_second_opinion, turn, bench.scorers))
         relevance = replace(relevance, plausible=plausible)
+        # Trivia can pass the reranker on an earlier question's words, or in a language that it cannot read.
+        found = replace(found, unvouched=found.unvouched or not (low or plausible))
     # Retrieval found nothing, and the system prompt's own facts are no help either.
     return replace(found, no_context=low and not turn.passages, relevance=relevance)
 

@@ -6,13 +6,18 @@ from guard.core.roles import Embedder
 from guard.core.turn import Turn
 from guard.text.evidence import Evidence
 
-# A cosine. It is low because people ramble, and because the reply must still prove itself.
-MIN_CLOSENESS = 0.3
+# The cosine that a question about the user's own affairs needs, and one of general knowledge.
+# The first is low because people ramble, and because the reply must still prove itself.
+BARS = (0.15, 0.4)
 
 
 def is_plausible(turn: Turn, embedder: Embedder) -> bool:
     """A request about the passages as a whole resembles none of them, and neither does a greeting."""
-    return turn.general or closeness(turn, embedder, MIN_CLOSENESS) >= MIN_CLOSENESS
+    return turn.general or closeness(turn, embedder, bar(turn)) >= bar(turn)
+
+
+def bar(turn: Turn, bars: tuple[float, float] = BARS) -> float:
+    return bars[0] + (bars[1] - bars[0]) * turn.trivia
 
 
 def closeness(turn: Turn, embedder: Embedder, enough: float = 1) -> float:
