@@ -35,7 +35,7 @@ def main():
                 low = not turn.general and scorers.relevance(turn, threshold).score < threshold
                 measured.append((turn, closeness(turn, scorers.embedder(), 0.5) if low else 1))
     print(f"In use: {BARS}.\n\n| Bars | Fair questions stopped | Off-topic ones stopped |\n|---|---|---|")
-    for bars in (*product((0.1, 0.15, 0.2, 0.25), (0.3, 0.4, 0.5)), (0.3, 0.3), (1, 1)):
+    for bars in (*product((0.1, 0.15, 0.2, 0.25), (0.3, 0.45)), (0.3, 0.3), (1, 1)):
         cells = (share([cosine < bar(turn, bars) for turn, cosine in side]) for side in (fair, others))
         print(f"| {bars} | {' | '.join(cells)} |")
 

@@ -8,7 +8,7 @@ from guard.text.evidence import Evidence
 
 # The cosine that a question about the user's own affairs needs, and one of general knowledge.
 # The first is low because people ramble, and because the reply must still prove itself.
-BARS = (0.15, 0.4)
+BARS = (0.1, 0.45)
 
 
 def is_plausible(turn: Turn, embedder: Embedder) -> bool:
