@@ -39,7 +39,7 @@ CASES = {
 }
 
 _NONSENSE = (b"<html>Bad gateway</html>", b"{}", b"null", b'{"results": [{"index": 99, "score": NaN}]}', b"")
-_VERDICTS = ("Yes, all fine.", '{"verdicts": []}', '{"verdicts": [{"claim": 7, "supported": true}]}', "true")
+_VERDICTS = ("Yes, all fine.", '{"unsupported": null}', '{"supported": true}', "true")
 
 
 def faulty() -> web.Application:
@@ -117,9 +117,7 @@ async def _judge(request: web.Request) -> web.Response:
     body, number, case = await _read(request)
     if case == "judgeslow":
         await asyncio.Future()
-    claims = json.loads(body["messages"][-1]["content"])["claims"]
-    verdicts = [{"claim": each["claim"], "supported": MARKER not in each["text"]} for each in claims]
-    said = (
-        _VERDICTS[number % len(_VERDICTS)] if case == "judgenonsense" else json.dumps({"verdicts": verdicts})
-    )
+    answer = json.loads(body["messages"][-1]["content"])["answer"]
+    verdict = {"unsupported": [MARKER] * (MARKER in answer)}
+    said = _VERDICTS[number % len(_VERDICTS)] if case == "judgenonsense" else json.dumps(verdict)
     return web.json_response(chat(said, False)[0])

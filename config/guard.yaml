@@ -1,5 +1,5 @@
 # Every key can also be set as GUARD_SECTION__KEY, such as GUARD_GATE__MIN_SCORE.
-# This file holds the common ones, at their defaults.
+# This file holds the common ones.
 
 # shadow measures everything and changes nothing; start there, then enforce. off only forwards.
 mode: enforce
@@ -26,6 +26,8 @@ gate:
   enabled: true
   # The lowest reranker score that passes. null is the default for the default model.
   min_score: null
+  # Below it, verify: call the model if the passages may be of use, and check its reply strictly. Or abstain.
+  below: null
   # Also stop questions that are on topic and not answered. Slower; the score is then from 0 to 1.
   reader: false
 
@@ -40,8 +42,11 @@ citation:
 faithfulness:
   # off, monitor (checked after replying) or enforce (checked first).
   mode: monitor
-  # local needs no key; judge asks the LLM below.
+  # upstream catches the most: your own LLM checks each answer, in a second call on the request's key.
+  # local costs no tokens. cascade asks an LLM only where local is in doubt. judge asks the LLM below.
   checker: local
+  # A cheaper model of your upstream to judge with. null is the request's own.
+  upstream_model: null
 
 # Any OpenAI-compatible server. Give its key as GUARD_JUDGE__API_KEY.
 judge:

@@ -1,11 +1,13 @@
 """What the checks are given, and the shape of a check."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from guard.checks.citation.quote_lines import SplitReply
 from guard.core.findings import Check, Faithfulness, Findings, Relevance
+from guard.core.ports import Judge
 from guard.core.roles import Embedder
 from guard.core.settings import Settings
 from guard.core.turn import Draft, Terms, Turn
@@ -23,6 +25,7 @@ class Scorers:
 
     # Given a score that is enough, it may stop at the first passage to reach it.
     relevance: Callable[[Turn, float | None], Relevance]
+    # The local checker.
     faithfulness: Callable[[str, Sequence[Piece], Turn], Faithfulness]
     # None where the settings load no local model, or it cannot be had.
     embedder: Callable[[], Embedder | None]
@@ -39,6 +42,8 @@ class Case:
     findings: Findings = field(default_factory=Findings)
     # The readings and checks that have been tried, by name.
     done: frozenset[str] = frozenset()
+    # The request's own LLM, where that is to judge.
+    judge: Judge | None = None
     # The rest is what `read_draft` makes of the draft.
     split: SplitReply = field(default_factory=lambda: SplitReply((), (), ""))
     statements: tuple[Piece, ...] = ()
@@ -75,6 +80,10 @@ class Bench(NamedTuple):
     limit: Callable[[str], None]
     # A score is wanted in full, where a bound would settle the decision.
     exact: bool
+    # The one that the settings name, for a case that brings none.
+    judge: Callable[[], Judge]
+    # Holds a place among the checks that wait for a judge, and no thread.
+    waiting: Callable[[], AbstractContextManager[None]]
 
 
 class Step(NamedTuple):

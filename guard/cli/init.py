@@ -24,4 +24,9 @@ def init(
     for path, text in starter_files(upstream):
         written = write_new(path, text, replace=force)
         print(f"Wrote {path}" if written else f"Kept {path}, which was there already. --force replaces it.")
+        if written and path.name == "guard.yaml":
+            print(
+                "  Your own LLM will check each answer, which about doubles the tokens that it reads. "
+                "To spend none, set faithfulness.checker: local."
+            )
     print(f"Next: {'' if upstream else 'set upstream.url in guard.yaml, and '}run `guard doctor`.")

@@ -15,6 +15,10 @@ class ModelError(GuardError):
     """A model, judge or remote scorer could not give a result."""
 
 
+class Denied(ModelError):
+    """Its server wants a key, or another one."""
+
+
 class ExchangeError(GuardError):
     """Ends one request with an error reply. The message is shown to the caller."""
 

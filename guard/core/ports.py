@@ -8,6 +8,7 @@ from typing import Protocol
 from starlette.datastructures import Headers
 
 from guard.core.record import Record
+from guard.core.turn import Turn
 
 
 class Reranker(Protocol):
@@ -26,7 +27,8 @@ class Reader(Protocol):
 class Judge(Protocol):
     name: str
 
-    def supported(self, question: str, passages: Sequence[str], claims: Sequence[str]) -> list[bool]: ...
+    async def unsupported(self, answer: str, turn: Turn) -> list[str]:
+        """The words of the answer that the evidence does not support, as the judge has copied them."""
 
 
 class Log(Protocol):
@@ -41,11 +43,28 @@ class UpstreamReply:
     body: AsyncIterator[bytes]
 
 
+@dataclass(frozen=True, slots=True)
+class WholeReply:
+    status: int
+    headers: Headers
+    # Without its content-encoding.
+    body: bytes
+
+
 class Upstream(Protocol):
+    # The request's path.
+    route: str
+
     def call(self, body: bytes | None = None, *, read: bool) -> AbstractAsyncContextManager[UpstreamReply]:
         """Send the caller's request, as it came or with another body. Leaving the block cancels it.
 
         With `read`, the reply is asked for in an encoding that the guard can undo.
+        """
+
+    async def aside(self, body: bytes, model: str | None = None) -> WholeReply:
+        """Send a request of the guard's own by the same route, with the caller's credentials.
+
+        It works once the caller has had its reply, too. `model` replaces one that the path names.
         """
 
     async def retrieve(self, url: str) -> bytes:

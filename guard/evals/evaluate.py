@@ -56,7 +56,7 @@ def evaluate(
     guard = Guard(settings.narrowed(_GRADING))
     grader: Grader = LocalGrader(guard)
     if settings.judge.model or settings.judge.base_url:
-        grader = JudgedGrader(settings.judge, cache or cache_folder() / "judge")
+        grader = JudgedGrader(settings, cache or cache_folder() / "judge")
 
     def examine(row: Row) -> Result:
         reply = target.ask(row) if target else recorded(row)

@@ -1,8 +1,9 @@
 """Verdicts from an LLM judge, kept on disk so that a stopped run resumes."""
 
+import asyncio
 import sqlite3
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,14 @@ from diskcache import Cache
 from pydantic import BaseModel, ConfigDict
 
 from guard.core.errors import InputError
-from guard.core.settings import Judge
+from guard.core.settings import Settings
 from guard.core.turn import Turn
 from guard.demo.retrieval import EMBEDDER
 from guard.evals.metrics import Verdicts
 from guard.evals.run import RELEVANCY
+from guard.judging.judges import Judges
+from guard.judging.replies import Shape
 from guard.scoring.hub import download, require_torch
-from guard.scoring.judge import LlmJudge
 from guard.text.sentences import well_formed
 
 _QUESTIONS = 3
@@ -26,6 +28,13 @@ _SPLIT = (
     "Break the answer into the separate facts that it asserts. Word each as a full sentence that can be read "
     "alone, with names in place of pronouns; the question shows what a short answer refers to. Add nothing, "
     'and leave out courtesies. Reply in JSON: {"claims": [<sentence>]}.'
+)
+# RAGAS scores the facts that an answer was broken into, which are not words of the answer.
+_VERIFY = (
+    "You check an answer against its sources. You are given a question, passages and numbered claims. A "
+    "claim is supported only if the passages state it or it follows directly from them. What you know "
+    "yourself does not count, and the question only shows what the claims refer to. Reply in JSON, with one "
+    'verdict for each claim, in order: {"verdicts": [{"claim": <its number>, "supported": <true or false>}]}.'
 )
 _WEIGH = (
     "You are given a question, its correct answer and one passage. Say whether the passage holds something "
@@ -41,11 +50,21 @@ _embedding = threading.Lock()
 
 
 class _Reply(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(strict=True, json_schema_extra={"additionalProperties": False})
 
 
 class Claims(_Reply):
     claims: list[str]
+
+
+class Support(_Reply):
+    claim: int
+    supported: bool
+
+
+class Supports(_Reply):
+    model_config = ConfigDict(title="Verdicts")
+    verdicts: list[Support]
 
 
 class Usefulness(_Reply):
@@ -58,9 +77,9 @@ class Questions(_Reply):
 
 
 class JudgedGrader:
-    def __init__(self, judge: Judge, folder: Path) -> None:
+    def __init__(self, settings: Settings, folder: Path) -> None:
         try:
-            self._judge = LlmJudge(judge, Cache(str(folder)))
+            self._judge = Judges(settings, cache=Cache(str(folder))).own
         except (OSError, sqlite3.Error) as error:
             raise InputError(
                 f"{folder}: cannot keep verdicts there ({error}). Give another --cache."
@@ -76,15 +95,24 @@ class JudgedGrader:
 
     def claims(self, text: str, turn: Turn) -> Verdicts:
         question = _in_context(turn)
-        reply = self._llm.ask(_SPLIT, {"question": question, "answer": text}, Claims)
+        reply = self._ask(_SPLIT, {"question": question, "answer": text}, Claims)
         claims = [claim for claim in reply.claims if claim.strip()]
-        if not turn.evidence:
+        if not turn.evidence or not claims:
             return [(claim, False) for claim in claims]
-        return list(zip(claims, self._judge.supported(question, turn.evidence, claims), strict=True))
+
+        def covers_each_once(reply: Supports) -> None:
+            if sorted(each.claim for each in reply.verdicts) != list(range(1, len(claims) + 1)):
+                problem = f"did not give one verdict for each of {len(claims)} claims. Try a larger model"
+                raise self._llm.error(problem)
+
+        numbered = [{"claim": number, "text": text} for number, text in enumerate(claims, 1)]
+        material = {"question": question, "passages": turn.evidence, "claims": numbered}
+        verdicts = self._ask(_VERIFY, material, Supports, covers_each_once).verdicts
+        return [(claims[v.claim - 1], v.supported) for v in sorted(verdicts, key=lambda each: each.claim)]
 
     def useful(self, reference: str, turn: Turn) -> list[bool]:
         asked = {"question": _in_context(turn), "answer": reference}
-        return [self._llm.ask(_WEIGH, asked | {"passage": p.text}, Usefulness).useful for p in turn.passages]
+        return [self._ask(_WEIGH, asked | {"passage": p.text}, Usefulness).useful for p in turn.passages]
 
     def relevancy(self, answer: str, turn: Turn) -> float:
         def wrote_enough(reply: Questions) -> None:
@@ -92,11 +120,20 @@ class JudgedGrader:
                 raise self._llm.error(f"did not write {_QUESTIONS} questions. Try a larger model")
 
         # The judge never sees the real question, which it would copy.
-        reply = self._llm.ask(_WRITE_BACK, {"answer": answer}, Questions, wrote_enough)
+        reply = self._ask(_WRITE_BACK, {"answer": answer}, Questions, wrote_enough)
         if reply.evasive:
             return 0.0
         vectors = embed([turn.question, *[each for each in reply.questions if each.strip()][:_QUESTIONS]])
         return float(np.mean(vectors[1:] @ vectors[0]))
+
+    def _ask(
+        self,
+        instruction: str,
+        material: dict[str, Any],
+        shape: type[Shape],
+        check: Callable[[Shape], None] = lambda reply: None,
+    ) -> Shape:
+        return asyncio.run(self._llm.ask(instruction, material, shape, check))
 
 
 def embed(texts: Sequence[str]) -> Any:

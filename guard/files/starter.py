@@ -1,6 +1,7 @@
 """The files that `guard init` writes."""
 
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,7 +19,7 @@ _CONFIG = next(
 def starter_files(upstream: str | None) -> Iterator[tuple[Path, str]]:
     """Each file's path in the user's folder, and its text."""
     text = (_CONFIG / "guard.yaml").read_text(encoding="utf-8")
-    yield Path("guard.yaml"), _with_upstream(text, upstream) if upstream else text
+    yield Path("guard.yaml"), _recommended(text, upstream)
     for file in sorted(file for name in ("prometheus", "grafana") for file in (_CONFIG / name).rglob("*.*")):
         yield file.relative_to(_CONFIG), file.read_text(encoding="utf-8")
 
@@ -37,10 +38,14 @@ def write_new(path: Path, text: str, *, replace: bool) -> bool:
     return True
 
 
-def _with_upstream(text: str, url: str) -> str:
+def _recommended(text: str, url: str | None) -> str:
+    """The shipped file keeps to the defaults, which spend nothing, since Compose runs it unread."""
     yaml, out = YAML(), io.StringIO()
     yaml.preserve_quotes = True
     document = yaml.load(text)
+    document["gate"]["below"] = "verify"
+    document["faithfulness"]["checker"] = "upstream"
     document["upstream"]["url"] = url
     yaml.dump(document, out)
-    return out.getvalue()
+    # The writer leaves a null blank, which reads like the start of a section.
+    return re.sub(r"(?m)^( +\w+:)$", r"\1 null", out.getvalue())

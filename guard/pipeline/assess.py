@@ -19,6 +19,7 @@ from guard.core.errors import GuardError, Overloaded
 from guard.core.findings import Check, Findings
 from guard.core.record import Record
 from guard.core.settings import Settings
+from guard.judging.judges import Judges
 from guard.pipeline.lanes import Lanes
 from guard.pipeline.scale import GateWatch
 from guard.telemetry.metrics import Metrics
@@ -44,6 +45,7 @@ class Assessor:
     ) -> None:
         self.name, self.settings, self.policy = name, settings, settings.policy
         self.lanes, self.metrics = lanes, metrics
+        self.judges = Judges(settings, partial(metrics.judge_tokens, name))
         self._scorers, self._watch = scorers, GateWatch(name, self.policy.min_score, metrics)
 
     async def assess(
@@ -100,7 +102,15 @@ class Assessor:
             return await lane.run(work)
 
         started = time.perf_counter()
-        bench = Bench(self.settings, self._scorers, run, self.metrics.limit, depth >= Depth.MONITORED)
+        bench = Bench(
+            self.settings,
+            self._scorers,
+            run,
+            self.metrics.limit,
+            exact=depth >= Depth.MONITORED,
+            judge=lambda: self.judges.own,
+            waiting=self.lanes.judging[live].waiting,
+        )
         found = await self._guarded(step.check, step.measure(case, bench), live)
         if found is None:
             return self._failed(case, [step.check])

@@ -82,7 +82,8 @@ class Exchange:
         if not self._live and lanes.background.is_crowded and not record.audited:
             raise Overloaded("What room is left is the audit's.", limit="scoring_queue")
 
-        case = Case(call.turn, terms_of(call, self._settings))
+        judge = self._assessor.judges.borrowed(self._upstream, self._dialect, call)
+        case = Case(call.turn, terms_of(call, self._settings), judge=judge)
         if url := self._dialect.retrieval_url(call, request.headers):
             passages = self._dialect.retrieved(await self._upstream.retrieve(url))
             case = replace(case, turn=with_sources(case.turn, passages, self._settings))
@@ -118,7 +119,7 @@ class Exchange:
             return await self._out.finish(reply.framing, reply.error.encode(reply.framing))
         if reply.passages and self._assessor.delivers(case):
             # The answer rests on the sources that it lists, so they are what every check sees.
-            case = Case(with_sources(case.turn, reply.passages, self._settings), case.terms)
+            case = Case(with_sources(case.turn, reply.passages, self._settings), case.terms, judge=case.judge)
         cases, shown = await self._weigh(await self._assess(case), reply)
         if remedy(shown.findings, self._policy) is Remedy.RETRY and self._may_retry():
             reply, cases, shown = await self._retry(case, shown) or (reply, cases, shown)

@@ -3,8 +3,9 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from guard.core.errors import Overloaded
@@ -41,8 +42,7 @@ class Lane:
 
     async def run(self, work: Callable[[], T]) -> T:
         """Raises Overloaded at once when the lane is full. Cancelled work stops at its next checkpoint."""
-        if self.load >= self._capacity:
-            raise Overloaded("The guard has too many checks waiting. Try again.", limit="scoring_queue")
+        self._admit()
         abandoned = threading.Event()
 
         def checkpoint() -> None:
@@ -65,6 +65,20 @@ class Lane:
         finally:
             abandoned.set()
 
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Takes a place in the lane, for work that needs none of its threads."""
+        self._admit()
+        self._jobs.add(job := object())
+        try:
+            yield
+        finally:
+            self._jobs.discard(job)
+
+    def _admit(self) -> None:
+        if self.load >= self._capacity:
+            raise Overloaded("The guard has too many checks waiting. Try again.", limit="scoring_queue")
+
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
 
@@ -79,6 +93,8 @@ class Lanes:
         self.background = Lane("background", 1, max(capacity // 4, 1), yields_to=live)
         # These threads only wait for another server.
         self.remote = Lane("remote", 32, capacity)
+        # Places for the checks that wait for a judge. Those that nobody waits for cannot take the others'.
+        self.judging = {live: Lane("judging", 1, capacity) for live in (True, False)}
 
     def reader(self, size: int) -> Lane:
         """For reading a message or a draft, which every request waits for."""

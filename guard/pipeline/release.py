@@ -8,6 +8,8 @@ from functools import partial
 
 from guard.checks.case import Case
 from guard.checks.citation.check import quote_edits
+from guard.core.decide import required
+from guard.core.findings import Check
 from guard.core.turn import Draft
 from guard.pipeline.assess import Assessor
 from guard.text.markdown import Form, code_spans, open_fence
@@ -20,6 +22,8 @@ _END = re.compile(r"""[.!?]["”’)\]*]{0,4}(?=\s)|[。！？](?=.)|\S(?=[\r\n]
 _LONGEST_END = 6
 # All the text so far is checked at each end. Waiting for it to grow by this share keeps the total linear.
 _GROWTH = 0.1
+# A judge is paid for each look, and the stream waits for it.
+_JUDGED_GROWTH = 1 / 3
 
 
 class Release:
@@ -31,6 +35,8 @@ class Release:
         self._assessor, self._case, self._passed = assessor, case, case
         self._edits: list[Edit] = []
         self._scanned = self._last_end = self._tried = self._reasoned = 0
+        checked_first = Check.FAITHFULNESS in required(case.findings, assessor.policy)
+        self._growth = _JUDGED_GROWTH if checked_first and assessor.settings.checker != "local" else _GROWTH
 
     async def advance(self, reply: Reply) -> bytes:
         """What may leave now. Text that fails only waits: the whole answer gets the decision."""
@@ -43,7 +49,7 @@ class Release:
             if not self._reasoned and (at := text.find(CLOSE, self._last_end, end)) >= 0:
                 self._tried = self._reasoned = at + 1
             self._scanned = self._last_end = end
-            if end - self._tried >= (end - self._reasoned) * _GROWTH:
+            if end - self._tried >= (end - self._reasoned) * self._growth:
                 self._tried = end
                 await self._try(well_formed(text[:end]))
         self._scanned = max(self._scanned, len(text) - _LONGEST_END)
@@ -67,6 +73,9 @@ class Release:
         if await self._assessor.lanes.read(len(text), partial(_is_open, text, (*turn.evidence, *turn.typed))):
             return
         case = await self._assessor.assess(replace(self._case, draft=Draft(text)))
+        if Check.FAITHFULNESS in case.findings.failed:
+            # A judge that is down would hold the stream up again at every sentence.
+            self._tried = sys.maxsize
         edits = quote_edits(case)
         in_aside = any(edit.end == len(text) for edit in (*edits, *case.split.reasoning))
         if case.states_fact and not in_aside and not _leads_in(case) and self._assessor.delivers(case):

@@ -25,7 +25,7 @@ class Recording:
     """Both ends of an exchange that is over: an upstream that repeats its reply, and a deaf caller."""
 
     def __init__(self, upstream: Upstream, room: int) -> None:
-        self.retrieve = upstream.retrieve
+        self.route, self.aside, self.retrieve = upstream.route, upstream.aside, upstream.retrieve
         self.result: UpstreamReply | ExchangeError = ClientGone("The client left before the reply began.")
         self._chunks, self._room = bytearray(), room
 

@@ -8,8 +8,11 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from guard.core.errors import ClientGone, ExchangeError, UpstreamError
-from guard.core.ports import UpstreamReply
-from guard.wire.headers import ABOUT_THE_BODY, NARROWING, copied
+from guard.core.ports import UpstreamReply, WholeReply
+from guard.proxy.forwarder import TARGET
+from guard.wire.bodies import read_whole
+from guard.wire.headers import ABOUT_THE_BODY, NARROWING, ONE_REQUESTS, copied
+from guard.wire.model import with_model
 
 Retrieve = Callable[[str, Scope, bytes], Awaitable[bytes]]
 
@@ -45,6 +48,23 @@ class AsgiUpstream:
         self._app, self._scope, self._body, self._rest, self._retrieve = app, scope, body, rest, retrieve
         self._calls: list[_AppCall] = []
         self.replied = False
+        self.route: str = scope["path"]
+
+    async def aside(self, body: bytes, model: str | None = None) -> WholeReply:
+        headers = copied(self._scope["headers"], ABOUT_THE_BODY | NARROWING | ONE_REQUESTS)
+        headers.update(dict.fromkeys(("content-type", "accept"), "application/json"))
+        headers.update({"content-length": str(len(body)), "accept-encoding": "identity"})
+        scope = {**self._scope, "headers": headers.raw, "extensions": {}}
+        if model and (url := scope.get(TARGET)):
+            scope[TARGET] = url.copy_with(raw_path=with_model(url.raw_path, model))
+        call = _AppCall(self._app, scope, body, None)
+        try:
+            start = await call.next()
+            given = copied(start.get("headers", ()))
+            data = await read_whole(call.body(), given.get("content-encoding", ""))
+            return WholeReply(start["status"], given, data)
+        finally:
+            call.leave()
 
     async def retrieve(self, url: str) -> bytes:
         return await self._retrieve(url, self._scope, self._body)

@@ -1,6 +1,8 @@
 """Tries each part of a set-up for real."""
 
+import asyncio
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 
@@ -8,15 +10,18 @@ import httpx
 
 from guard.checks.conversation.statements import split_answer
 from guard.checks.gate.relevance import APP_SCORER
-from guard.core.errors import GuardError
-from guard.core.settings import DEFAULT_PROFILE, Settings
+from guard.core.errors import Denied, GuardError, ModelError
+from guard.core.settings import DEFAULT_PROFILE, Judge, Settings
 from guard.core.turn import Passage, Turn
+from guard.judging.judge import LlmJudge
+from guard.judging.judges import Judges
+from guard.judging.llm import Llm
+from guard.judging.server import server_of
 from guard.proxy.forwarder import target
 from guard.proxy.routes import joined
 from guard.runtime.gate import gate_scorer_name, relevance_of
 from guard.runtime.scorers import scorers_for
 from guard.runtime.summary import warnings
-from guard.scoring.judge import LlmJudge
 from guard.store.database import migrate
 
 
@@ -91,6 +96,38 @@ def _gate(settings: Settings) -> Finding:
 def _faithfulness(settings: Settings) -> Finding:
     if settings.faithfulness.mode == "off":
         return Health.OK, "the check is off."
+    if settings.checker == "judge":
+        return _judge(settings)
+    if settings.checker == "upstream":
+        return _upstream_judge(settings)
+    health, message = _local_checker(settings)
+    if settings.borrows and health is Health.OK:
+        health, more = _upstream_judge(settings)
+        message += f" In doubt, {more}"
+    return health, message
+
+
+def _upstream_judge(settings: Settings) -> Finding:
+    """Only a request has a key and names a model, so it can be tried only where neither is needed."""
+    base, model = settings.upstream.url, settings.faithfulness.upstream_model
+    untried = (
+        f"{model or 'the model of each request'} judges its answer, on the request's key, so it cannot be "
+        "tried here. Watch guard_faithfulness_checks_total for errors."
+    )
+    if not base or not model:
+        return Health.OK, untried
+    options = Judge(base_url=str(target(base, joined(base, "/v1"), b"")), model=model)
+    named = {"title": f"The upstream judge {model!r}", "settings": "faithfulness.upstream_model"}
+    try:
+        endpoint = replace(server_of(options), **named)  # type: ignore[arg-type]
+        return _tried(LlmJudge(model, Llm(endpoint, settings.judge)), model)
+    except Denied:
+        return Health.OK, untried
+    except ModelError as error:
+        return Health.WARN, f"{error} It was asked at /v1/chat/completions; your app's route may differ."
+
+
+def _local_checker(settings: Settings) -> Finding:
     check, limit = scorers_for(settings).faithfulness, settings.faithfulness.max_risk
     true, false = (check(text, list(split_answer(text)), _FAIR) for text in (_TRUE, _FALSE))
     scale = f"{true.checker} gives a true answer the risk {true.risk:.2f} and a wrong one {false.risk:.2f}"
@@ -107,6 +144,11 @@ def _database(settings: Settings) -> Finding:
 def _judge(settings: Settings) -> Finding:
     if not settings.judge.model:
         return Health.OK, "none is set, so only people label the audit sample."
-    if LlmJudge(settings.judge).supported(_FAIR.question, [_PASSAGE], [_TRUE, _FALSE]) != [True, False]:
-        return Health.WARN, f"{settings.judge.model} replies, but got an easy case wrong. Use a larger model."
-    return Health.OK, f"{settings.judge.model} tells a true claim from a wrong one."
+    return _tried(Judges(settings).own, settings.judge.model)
+
+
+def _tried(judge: LlmJudge, model: str) -> Finding:
+    true, false = (asyncio.run(judge.unsupported(text, _FAIR)) for text in (_TRUE, _FALSE))
+    if true or not false:
+        return Health.WARN, f"{model} replies, but got an easy case wrong. Use a larger model."
+    return Health.OK, f"{model} tells a true claim from a wrong one."

@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import structlog
+
 from guard.checks.case import Case
 from guard.core.decide import decide
 from guard.core.errors import InputError, ModelError
@@ -18,10 +20,12 @@ from guard.core.turn import Draft, Message, Passage, Terms, Turn
 from guard.files.settings import load_settings
 from guard.pipeline.assess import Assessor, Depth, enter
 from guard.runtime.profiles import lanes_for
-from guard.runtime.scorers import load_models, scorers_for
+from guard.runtime.scorers import load_models, scorers_for, stand_in_note
 from guard.telemetry.metrics import Metrics
 from guard.text.language import phrase_for
 from guard.text.sentences import well_formed
+
+log = structlog.get_logger()
 
 Config = Settings | Mapping[str, Any] | Path | str | None
 
@@ -152,7 +156,11 @@ def _narrowed(settings: Settings, only: Check | None, answered: bool, scored: bo
         changes["faithfulness"] = {"mode": "enforce" if only is Check.FAITHFULNESS else "off"}
     elif not answered:
         changes["faithfulness"] = {"mode": "off"}
-    return settings.narrowed(changes)
+    settings = settings.narrowed(changes)
+    if settings.faithfulness.mode != "off" and settings.stand_in:
+        log.warning(stand_in_note(settings, "on recorded rows"))
+        return settings.narrowed({"faithfulness": {"checker": settings.stand_in}})
+    return settings
 
 
 def _described(record: Record, id: Any) -> dict[str, Any]:

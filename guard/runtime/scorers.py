@@ -1,23 +1,23 @@
 """Binds the checks to the models that the settings name. A model is loaded when first needed."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 
 from guard.checks.case import Scorers
-from guard.checks.faithfulness.checkers import cascade, cascade_name, check_by_judge
+from guard.checks.faithfulness.checkers import cascade_name
 from guard.checks.faithfulness.local import check_locally
 from guard.core.findings import Faithfulness, Relevance
 from guard.core.settings import Settings
 from guard.core.turn import Turn
+from guard.judging.judges import judge_name
 from guard.runtime.gate import gate_scorer_name as gate_scorer_name
 from guard.runtime.gate import load_gate, relevance_of
 from guard.runtime.local_models import checker_model, embedder_of, has_embedder
-from guard.scoring.judge import LlmJudge, judge_name
 from guard.scoring.models import load_checker, prepared_name
 from guard.text.language import phrase_for
 from guard.text.markdown import Piece
 
-_judge = cache(LlmJudge)
+_JUDGES = ("judge", "upstream")
 
 
 def scorers_for(settings: Settings) -> Scorers:
@@ -25,11 +25,8 @@ def scorers_for(settings: Settings) -> Scorers:
         return relevance_of(settings, turn, enough)
 
     def faithfulness(answer: str, statements: Sequence[Piece], turn: Turn) -> Faithfulness:
-        if settings.checker == "judge":
-            return check_by_judge(answer, statements, turn, _judge(settings.judge))
         checker = load_checker(checker_model(settings), settings.device)
-        found = check_locally(answer, statements, turn, checker, embedder_of(settings))
-        return cascade(found, turn, _judge(settings.judge)) if settings.checker == "cascade" else found
+        return check_locally(answer, statements, turn, checker, embedder_of(settings))
 
     return Scorers(relevance, faithfulness, partial(embedder_of, settings))
 
@@ -54,13 +51,31 @@ def load_models(settings: Settings) -> None:
 
 
 def checker_name(settings: Settings) -> str:
-    """What `Faithfulness.checker` will be."""
-    judge = judge_name(settings.judge)
-    if settings.checker == "judge":
+    """What `Faithfulness.checker` will be. Where each request names the judge's model, how it will begin."""
+    judge = judge_name("judge", settings.judge.model)
+    if settings.borrows:
+        judge = judge_name("upstream", settings.faithfulness.upstream_model)
+    if settings.checker in _JUDGES:
         return judge
     local = prepared_name(checker_model(settings), settings.device)
     return cascade_name(local, judge) if settings.checker == "cascade" else local
 
 
+def is_checker(name: str, settings: Settings) -> bool:
+    """Whether risks under this name are in the scale of these settings' checker."""
+    present = checker_name(settings)
+    return name == present or (settings.borrows and name.startswith(f"{present} "))
+
+
+def stand_in_note(settings: Settings, place: str) -> str:
+    """For settings that ask the request's own LLM, in a `place` where there is none."""
+    problem = (
+        f'faithfulness.checker is "{settings.faithfulness.checker}", but {place} the guard sees no request'
+    )
+    if settings.judge.model:
+        return f"{problem} to an LLM. The judge {settings.judge.model} is used."
+    return f"{problem} to an LLM. The local checker is used; set judge.model to use an LLM."
+
+
 def _infers(settings: Settings) -> bool:
-    return (has_embedder(settings) or settings.faithfulness.mode != "off") and settings.checker != "judge"
+    return (has_embedder(settings) or settings.faithfulness.mode != "off") and settings.checker not in _JUDGES

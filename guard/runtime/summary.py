@@ -6,7 +6,7 @@ from guard.checks.gate.relevance import APP_SCORER
 from guard.core.findings import Check
 from guard.core.settings import DEFAULT_READER, DEFAULT_RERANKER, Settings
 from guard.runtime.gate import gate_scorer_name
-from guard.runtime.scorers import checker_name
+from guard.runtime.scorers import checker_name, is_checker, stand_in_note
 from guard.scoring.remote import remote_name
 
 
@@ -21,7 +21,6 @@ def _one(settings: Settings) -> str:
     policy, shadow = settings.policy, settings.mode == "shadow"
     gate, faithfulness = settings.gate, settings.faithfulness
     asks = settings.upstream.kind == "model" and settings.citation.source == "model" and not shadow
-    checker = settings.judge.model if faithfulness.checker == "judge" else faithfulness.model
     local = f"{gate.model} + {gate.reader_model}" if gate.reader else gate.model
     scorer = "the app's scores" if settings.app.scores else remote_name(gate) if gate.url else local
     checks = {
@@ -31,7 +30,10 @@ def _one(settings: Settings) -> str:
             "the model quotes" if asks else "the guard finds the sentence",
         ),
         Check.LITERALS: (settings.citation.checks_literals, "links, contacts and names in code"),
-        Check.FAITHFULNESS: (faithfulness.mode != "off", f"{checker}, max_risk {policy.max_risk:g}"),
+        Check.FAITHFULNESS: (
+            faithfulness.mode != "off",
+            f"{_checker(settings)}, max_risk {policy.max_risk:g}",
+        ),
     }
     lines = [f"Mode: {settings.mode}" + (" (nothing is changed or refused)" if shadow else "")]
     for check, (on, detail) in checks.items():
@@ -39,6 +41,14 @@ def _one(settings: Settings) -> str:
         fails_open = ", fails open" if check in policy.fail_open else ""
         lines.append(f"  {check:<13}" + (f"{state}: {detail}{fails_open}" if on else "off"))
     return "\n".join([*lines, *(f"Warning: {warning}" for warning in warnings(settings))])
+
+
+def _checker(settings: Settings) -> str:
+    own, judge = settings.faithfulness, settings.judge.model
+    if settings.borrows:
+        judge = f"{own.upstream_model or 'the model of each request'} at the upstream, on the request's key"
+    named = {"local": own.model, "cascade": f"{own.model}, then {judge}"}
+    return named.get(settings.checker, str(judge))
 
 
 def warnings(settings: Settings) -> list[str]:
@@ -61,6 +71,8 @@ def warnings(settings: Settings) -> list[str]:
             f"gate.min_score is {gate.threshold:g}, and this scorer's scale is 0 to 1, so the gate never "
             f"{'closes' if gate.threshold <= 0 else 'opens'}. Set one in that scale."
         )
+    if settings.faithfulness.mode != "off" and settings.upstream.kind == "app" and settings.stand_in:
+        found.append(stand_in_note(settings, "before an app"))
     return [*found, *_other_scorers(settings)]
 
 
@@ -70,7 +82,7 @@ def _other_scorers(settings: Settings) -> Iterator[str]:
     names = []
     if gate.enabled and gate.scorer and gate.scorer != APP_SCORER:
         names.append(("gate.min_score", gate.scorer, gate_scorer_name(settings)))
-    if faithfulness.mode != "off" and faithfulness.scorer:
+    if faithfulness.mode != "off" and faithfulness.scorer and not is_checker(faithfulness.scorer, settings):
         names.append(("faithfulness.max_risk", faithfulness.scorer, checker_name(settings)))
     for setting, tuned, present in names:
         if tuned != present:

@@ -1,5 +1,6 @@
 """The log's chores: retention, and the judge's labels on the audit sample."""
 
+import asyncio
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -10,11 +11,11 @@ import structlog
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy import Engine
 
-from guard.checks.conversation.statements import split_answer
 from guard.core.labels import Label, Source
 from guard.core.record import Record
 from guard.core.settings import Settings
-from guard.scoring.judge import LlmJudge
+from guard.judging.judge import LlmJudge
+from guard.judging.judges import Judges
 from guard.store.audit import claim_for_judge
 from guard.store.database import cause, connect
 from guard.store.erasure import expire_text
@@ -34,7 +35,7 @@ _ENOUGH = (
 
 
 class Sufficiency(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(strict=True, json_schema_extra={"additionalProperties": False})
     enough: bool
 
 
@@ -48,7 +49,7 @@ def upkeep(settings: Settings) -> Iterator[None]:
             ("retention", lambda: expire_text(engine, time.time() - days * 86400), _RETENTION_SECONDS)
         )
     if settings.judge.model and settings.audit.judge_per_day:
-        audit = partial(label_sample, engine, LlmJudge(settings.judge), settings.audit.judge_per_day, stop)
+        audit = partial(label_sample, engine, Judges(settings).own, settings.audit.judge_per_day, stop)
         chores.append(("audit", audit, _AUDIT_SECONDS))
     for chore in chores:
         threading.Thread(target=_repeat, args=(*chore, stop), name=f"guard-{chore[0]}", daemon=True).start()
@@ -62,19 +63,18 @@ def upkeep(settings: Settings) -> Iterator[None]:
 def label_sample(engine: Engine, judge: LlmJudge, per_day: int, stop: threading.Event) -> None:
     while not stop.is_set() and (id := claim_for_judge(engine, per_day, time.time())):
         if (record := read_record(engine, id)) and record.turn:
-            write_labels(engine, [_judged(record, judge)])
+            write_labels(engine, [asyncio.run(_judged(record, judge))])
 
 
-def _judged(record: Record, judge: LlmJudge) -> Label:
+async def _judged(record: Record, judge: LlmJudge) -> Label:
     """Two calls, so that a fluent answer cannot sway the verdict on the passages."""
     turn = record.turn
     assert turn
     material = {"earlier": turn.earlier_questions[-3:], "question": turn.question, "passages": turn.evidence}
-    enough = bool(turn.evidence) and judge.llm.ask(_ENOUGH, material, Sufficiency).enough
+    enough = bool(turn.evidence) and (await judge.llm.ask(_ENOUGH, material, Sufficiency)).enough
     faithful = None
     if answer := record.delivered or (not record.findings.declined and record.answer):
-        claims = [statement.text for statement in split_answer(answer)]
-        faithful = all(judge.supported(turn.question, turn.evidence, claims))
+        faithful = not await judge.unsupported(answer, turn)
     return Label(record.id, Source.JUDGE, answerable=enough, faithful=faithful, queued=True)
 
 

@@ -1,4 +1,4 @@
-"""Model runtimes and the judge."""
+"""Model runtimes."""
 
 import os
 

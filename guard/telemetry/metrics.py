@@ -20,6 +20,7 @@ _REQUESTS = Counter(
 )
 _VERDICTS = Counter("guard_faithfulness_checks", "Faithfulness checks, by result.", ["result", "profile"])
 _RETRIES = Counter("guard_retries", "Second calls to the model, by result.", ["result", "profile"])
+_TOKENS = Counter("guard_judge_tokens", "Tokens that a judge has used.", ["judge", "kind", "profile"])
 _FAULTS = Counter("guard_faults", "Faults of the guard itself.", ["kind"])
 _LIMITS = Counter("guard_limit_hits", "Times that a limit was reached.", ["limit"])
 _GATE = Histogram(
@@ -66,6 +67,8 @@ class Metrics:
             _counter(_VERDICTS, result, profile)
         for result in ("recovered", "failed", "error"):
             _counter(_RETRIES, result, profile)
+        for judge in ("upstream", "judge"):
+            self.judge_tokens(profile, judge, 0, 0)
         for kind in (
             "log_write",
             "log_dropped",
@@ -107,6 +110,10 @@ class Metrics:
 
     def retry(self, result: str, profile: str) -> None:
         _counter(_RETRIES, result, profile).inc()
+
+    def judge_tokens(self, profile: str, judge: str, read: int, written: int) -> None:
+        _counter(_TOKENS, judge, "input", profile).inc(read)
+        _counter(_TOKENS, judge, "output", profile).inc(written)
 
     def duration(self, check: str, seconds: float) -> None:
         _histogram(_DURATION, check).observe(seconds)

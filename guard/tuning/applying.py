@@ -15,6 +15,7 @@ from guard.core.findings import Check
 from guard.core.settings import DEFAULT_PROFILE, Settings
 from guard.files.settings import load_settings
 from guard.runtime.gate import gate_scorer_name
+from guard.runtime.scorers import is_checker
 from guard.tuning.proposal import Proposal
 
 Changes = dict[str, dict[str, Any]]
@@ -40,6 +41,11 @@ def _doubt(proposal: Proposal, settings: Settings) -> str | None:
         return f"the value is not certified. Label {proposal.choice.labels_needed:,} more"
     if sample.scorer != APP_SCORER and sample.scorer != (name := gate_scorer_name(settings)):
         return f'the scores are from "{sample.scorer}" and your settings use "{name}". Give --rescore'
+    if proposal.goal.kind != "gate" and settings.borrows and not is_checker(sample.checker or "", settings):
+        return (
+            f'the risks are from "{sample.checker}" and your settings ask the upstream. Tune on the log, or '
+            f"set faithfulness.checker: {settings.stand_in}"
+        )
     return None
 
 

@@ -35,7 +35,9 @@ class Measurer(ExitStack):
         found, case = record.findings, case_of_record(record, self.settings)
         if case and found.relevance and self._stale(found.relevance):
             found = self._gated(found, case)
-        if case and record.answer and self._lacks_risk(found):
+        # The upstream cannot be asked again, and a stand-in's risks would not mix with its verdicts.
+        may_measure = self.rescore or not self.settings.borrows
+        if case and record.answer and may_measure and self._lacks_risk(found):
             found = replace(found, faithfulness=self._assess(case, risk=True).faithfulness)
         return found
 

@@ -10,7 +10,7 @@ from guard.text.sentences import Edit, well_formed
 from guard.wire.bodies import Json
 from guard.wire.dialect import Call, rendered
 from guard.wire.frames import Frame, Framing
-from guard.wire.model import ModelDialect, name_in
+from guard.wire.model import ModelDialect, Query, name_in
 from guard.wire.prompt import Prompt, appended, listed, text_of
 from guard.wire.reply import Reply
 
@@ -18,6 +18,9 @@ _ERRORS = {400: "invalid_request_error", 413: "request_too_large", 504: "timeout
 _DOCUMENTS = ("document", "search_result")
 # Words in the types of blocks and deltas that are not the answer.
 _ASIDES = ("thinking", "tool_", "signature", "input_json", "compaction", "container")
+_CUT_OFF = ("max_tokens", "model_context_window_exceeded", "refusal")
+# The API insists on a limit, and this is the highest that all its models take.
+_QUERY_TOKENS = 4096
 
 
 class Anthropic(ModelDialect):
@@ -36,6 +39,13 @@ class Anthropic(ModelDialect):
 
     def instruct(self, body: Json, text: str) -> None:
         body["system"] = appended(body.get("system"), text)
+
+    def query(self, query: Query) -> Json:
+        said = [{"role": "user", "content": query.material}]
+        body = {"system": query.instruction, "messages": said, "max_tokens": _QUERY_TOKENS} | query.sampling
+        if query.schema:
+            body["output_config"] = {"format": {"type": "json_schema", "schema": query.schema}}
+        return body
 
     def reply(self, framing: Framing) -> Reply:
         return AnthropicReply(framing)
@@ -111,6 +121,7 @@ class AnthropicReply(Reply):
             message = data if self.framing is Framing.JSON else data["message"]
             self.envelope = {key: message[key] for key in ("id", "model", "usage") if message.get(key)}
             self.choices[0].refused = message.get("stop_reason") == "refusal"
+            self.cut_off |= message.get("stop_reason") in _CUT_OFF
             for block in message["content"]:
                 self._take_block(frame, block)
         elif kind == "content_block_start":
@@ -121,6 +132,7 @@ class AnthropicReply(Reply):
             counted = {key: value for key, value in (data.get("usage") or {}).items() if value is not None}
             self.envelope["usage"] = self.envelope.get("usage", {}) | counted
             self.choices[0].refused |= data["delta"].get("stop_reason") == "refusal"
+            self.cut_off |= data["delta"].get("stop_reason") in _CUT_OFF
         elif kind == "message_stop":
             self._done = True
         elif kind not in ("content_block_stop", "ping"):

@@ -2,10 +2,14 @@
 
 import json
 import zlib
+from collections.abc import AsyncIterator
 from typing import Any
+
+from guard.core.errors import UnreadableReply
 
 Json = dict[str, Any]
 _NESTS = (dict, list)
+_WHOLE_BYTES = 4 * 2**20
 
 
 class TooDeep(ValueError):
@@ -57,3 +61,12 @@ class Inflater:
         if min(self._room, self._raw_room) < 0:
             raise OverflowError
         return data
+
+
+async def read_whole(chunks: AsyncIterator[bytes], encoding: str) -> bytes:
+    """A reply to a request of the guard's own."""
+    try:
+        inflater = Inflater(encoding, _WHOLE_BYTES)
+        return b"".join([inflater.feed(chunk) async for chunk in chunks])
+    except (ValueError, OverflowError):
+        raise UnreadableReply("The reply is too large, or does not decompress.") from None

@@ -9,7 +9,7 @@ from guard.text.sentences import Edit, well_formed
 from guard.wire.bodies import Json
 from guard.wire.dialect import Call, rendered
 from guard.wire.frames import DONE, Frame, Framing
-from guard.wire.model import ModelDialect, name_in
+from guard.wire.model import ModelDialect, Query, name_in
 from guard.wire.prompt import Prompt, appended, listed, text_of
 from guard.wire.reply import Reply, Slot
 
@@ -38,6 +38,13 @@ class Chat(ModelDialect):
             messages[0]["content"] = appended(messages[0].get("content"), text)
         else:
             messages.insert(0, {"role": "system", "content": text})
+
+    def query(self, query: Query) -> Json:
+        said = [{"role": "system", "content": query.instruction}, {"role": "user", "content": query.material}]
+        body = {"messages": said} | query.sampling
+        if query.schema:
+            body["response_format"] = {"type": "json_schema", "json_schema": query.named_schema}
+        return body
 
     def reply(self, framing: Framing) -> Reply:
         return ChatReply(framing)
@@ -116,6 +123,7 @@ class ChatReply(Reply):
         choice.refused |= bool(message.get("refusal"))
         choice.calls_tool |= bool(message.get("tool_calls") or message.get("function_call"))
         choice.stopped |= bool(entry.get("finish_reason"))
+        self.cut_off |= entry.get("finish_reason") in ("length", "content_filter")
 
     def _end(self) -> bool:
         unstopped = [index for index, choice in self.choices.items() if not choice.stopped]

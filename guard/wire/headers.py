@@ -1,8 +1,11 @@
-"""The headers that may not pass as they came."""
+"""The headers that may not pass as they came, and those that the guard reads."""
 
+import time
 from collections.abc import Collection, Iterable
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 
 # They describe the bytes that were sent, so they go when the body changes.
 ABOUT_THE_BODY = frozenset(
@@ -10,6 +13,8 @@ ABOUT_THE_BODY = frozenset(
 )
 # With these, a reply could be a part of the answer, or one that was cached before it was guarded.
 NARROWING = frozenset({"accept-encoding", "range", "if-none-match", "if-modified-since"})
+# They name one request, so a second one with them would be refused, or given the first one's reply.
+ONE_REQUESTS = frozenset({"idempotency-key", "x-idempotency-key", "x-client-request-id"})
 HOP_BY_HOP = frozenset(
     [
         "connection",
@@ -32,3 +37,15 @@ def copied(raw: Iterable[tuple[bytes, bytes]], without: Collection[str] = ()) ->
     """With the names in lower case, which Starlette takes for granted and not every app keeps to."""
     lowered = ((name.lower(), value) for name, value in raw)
     return MutableHeaders(raw=[pair for pair in lowered if pair[0].decode("latin-1") not in without])
+
+
+def retry_after(headers: Headers) -> float:
+    """The seconds that a server asks to be left alone for, or 0. OpenAI and Azure also give milliseconds."""
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if (seconds := float(headers[name]) / per_second) >= 0:
+                return seconds
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(headers.get("retry-after", "")):
+            return max(mktime_tz(date) - time.time(), 0)
+    return 0

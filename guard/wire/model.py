@@ -1,8 +1,10 @@
 """What the dialects of LLM APIs share."""
 
+import re
 from abc import abstractmethod
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import quote
 
 from guard.core.decision import Reason
 from guard.core.errors import BadRequest
@@ -14,8 +16,42 @@ from guard.wire.dialect import Call, Dialect
 from guard.wire.prompt import Prompt
 from guard.wire.recognise import recognise
 
+# They say which model answers, where it may run, whom to bill, and whether it thinks first.
+_ROUTING = (
+    "model", "provider", "inference_geo", "workspace_id", "user", "safety_identifier", "chat_template_kwargs",
+)  # fmt: skip
+_AZURE_DEPLOYMENT = re.compile(rb"(?<=/openai/deployments/)[^/]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A question of the guard's own to a model. A part that is None is not sent."""
+
+    instruction: str
+    material: str
+    schema: Json | None
+    temperature: float | None
+
+    @property
+    def sampling(self) -> Json:
+        return {} if self.temperature is None else {"temperature": self.temperature}
+
+    @property
+    def named_schema(self) -> Json:
+        """As OpenAI takes it."""
+        assert self.schema
+        return {"name": self.schema["title"].lower(), "strict": True, "schema": self.schema}
+
 
 class ModelDialect(Dialect):
+    @abstractmethod
+    def query(self, query: Query) -> Json:
+        """A request's body, but for its `routing`."""
+
+    def routing(self, body: Json) -> Json:
+        """The fields of a caller's request that a query by the same route must have too."""
+        return {key: body[key] for key in _ROUTING if key in body}
+
     @abstractmethod
     def _read(self, call: Call, prompt: Prompt) -> None:
         """Fill both in from `call.body`. An unknown shape may raise any lookup or type error."""
@@ -46,6 +82,11 @@ class ModelDialect(Dialect):
             call.turn = replace(call.turn, gated=False)
         call.asks_for_quote, call.phrase = found.asks_for_quote, found.phrase
         return call
+
+
+def with_model(target: bytes, model: str) -> bytes:
+    """Azure takes the model from the path, whatever the body says."""
+    return _AZURE_DEPLOYMENT.sub(quote(model, safe="").encode(), target, count=1)
 
 
 def name_in(holder: Any, key: str) -> str | None:

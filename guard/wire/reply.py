@@ -63,6 +63,8 @@ class Reply(ABC):
         self.choices: dict[int, Choice] = defaultdict(Choice)
         # The upstream's own report of a failure, sent under status 200.
         self.error: Frame | None = None
+        # The model was stopped by a limit or a filter.
+        self.cut_off = False
         # What the app says that it retrieved.
         self.passages: tuple[Passage, ...] | None = None
         # What an abstention keeps of the reply that it replaces.
@@ -73,6 +75,18 @@ class Reply(ABC):
     @property
     def calls_tool(self) -> bool:
         return any(choice.calls_tool for choice in self.choices.values())
+
+    @property
+    def tokens(self) -> tuple[int, int]:
+        """How many the model read and wrote, if the reply says."""
+        usage = self.envelope.get("usage")
+        given = usage.items() if isinstance(usage, dict) else ()
+        counts = {key: count for key, count in given if isinstance(count, int) and count > 0}
+        if "prompt_tokens" in counts:
+            return counts["prompt_tokens"], counts.get("completion_tokens", 0)
+        # Anthropic counts what it read from its cache, and wrote to it, apart.
+        read = sum(count for key, count in counts.items() if key.endswith("input_tokens"))
+        return read, counts.get("output_tokens", 0)
 
     @abstractmethod
     def _take(self, frame: Frame) -> None:

@@ -8,7 +8,7 @@ from guard.core.errors import ExchangeError
 from guard.wire.bodies import Json
 from guard.wire.dialect import Call, rendered
 from guard.wire.frames import Frame, Framing
-from guard.wire.model import ModelDialect
+from guard.wire.model import ModelDialect, Query
 from guard.wire.prompt import Prompt, appended, listed, text_of
 from guard.wire.reply import Reply
 from guard.wire.responses_reply import ResponsesReply
@@ -54,6 +54,13 @@ class Responses(ModelDialect):
             [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
         )
         body["input"] = [*said, {"role": "assistant", "content": draft}, {"role": "user", "content": text}]
+
+    def query(self, query: Query) -> Json:
+        said = [{"role": "user", "content": query.material}]
+        body = {"instructions": query.instruction, "input": said, "store": False} | query.sampling
+        if query.schema:
+            body["text"] = {"format": {"type": "json_schema"} | query.named_schema}
+        return body
 
     def reply(self, framing: Framing) -> Reply:
         return ResponsesReply(framing)

@@ -57,6 +57,7 @@ class ResponsesReply(Reply):
         self.envelope |= {
             key: response[key] for key in ("id", "created_at", "model", "usage") if response.get(key)
         }
+        self.cut_off |= response.get("status") == "incomplete"
         # Some servers leave items out of this copy, so its parts are matched by order and not by index.
         known = iter(list(self._spans))
         for part in [part for item in response.get("output") or () for part in self._parts(item)]:

@@ -14,6 +14,7 @@ from guard.core.settings import merged
 from guard.demo.chat import prompt
 from guard.demo.servers import free_ports
 from guard.files.settings import load_settings
+from tests.support.judging import answers_and_judges
 from tests.support.replies import GOOD, LEAVE, PHRASE, QUESTION
 from tests.support.servers import eventually
 
@@ -34,7 +35,7 @@ def test_the_path_works_as_the_page_gives_it(upstream, tmp_path, monkeypatch):
     (tmp_path / "golden.csv").write_text(
         f"question,contexts,reference\n{OFF_TOPIC},{LEAVE},Not in the documents\n"
     )
-    upstream.says(GOOD)
+    answers_and_judges(upstream, GOOD)
 
     def ask(question):
         messages = [{"role": "user", "content": prompt(question, [LEAVE])}]

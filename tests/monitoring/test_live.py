@@ -1,6 +1,5 @@
 """A real Prometheus scrapes `guard serve`, and answers the dashboard's own queries."""
 
-import json
 import math
 import re
 import subprocess
@@ -19,6 +18,7 @@ from guard.store.database import connect
 from guard.store.labels import write_labels
 from guard.store.schema import decisions
 from tests.monitoring.shipped import PANELS, PROMETHEUS, needs
+from tests.support.judging import verdict
 from tests.support.process import serving
 from tests.support.replies import GOOD, LEAVE, QUESTION, QUOTE, reply_to
 from tests.support.servers import Upstream, eventually
@@ -84,13 +84,8 @@ def scraping(folder, admin):
 
 @pytest.fixture
 def judge():
-    def verdicts(seen):
-        claims = json.loads(seen.json["messages"][-1]["content"])["claims"]
-        said = [{"claim": each["claim"], "supported": "company car" not in each["text"]} for each in claims]
-        return reply_to(seen, json.dumps({"verdicts": said}))
-
     judge = Upstream()
-    judge.script = verdicts
+    judge.script = lambda seen: reply_to(seen, verdict(seen))
     yield {"base_url": f"{judge.url}/v1", "model": "scripted"}
     judge.served.stop()
 

@@ -10,8 +10,7 @@ from tests.support.servers import eventually
 def test_the_audit_draws_answers_and_abstentions_and_the_judge_labels_them(start, upstream):
     def script(seen):
         asked = seen.json.get("response_format", {}).get("json_schema", {}).get("name")
-        verdicts = {"verdicts": [{"claim": 1, "supported": False}]}
-        said = verdicts if asked == "verdicts" else {"enough": b"cup" not in seen.body}
+        said = {"unsupported": ["25 days"]} if asked == "verdict" else {"enough": b"cup" not in seen.body}
         return reply_to(seen, json.dumps(said) if asked else GOOD)
 
     upstream.script = script

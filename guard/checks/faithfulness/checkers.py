@@ -1,41 +1,59 @@
-"""Faithfulness by a judge, alone or after the local checker."""
+"""Turns the words that a judge finds unsupported into claims, alone or after the local checker."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from guard.checks.conversation.statements import split_answer
 from guard.checks.faithfulness.local import answer_risk
+from guard.checks.faithfulness.locating import Place, locate
 from guard.core.findings import Claim, Faithfulness
-from guard.core.ports import Judge
-from guard.core.turn import Turn
 from guard.text.markdown import Piece
 
 # Between these risks the local checker is often wrong, so a judge is worth its cost.
 DOUBTFUL = (0.15, 0.95)
 
 
-def cascade(local: Faithfulness, turn: Turn, judge: Judge) -> Faithfulness:
-    """The doubtful claims go to the judge in one call, and its verdicts replace their risks."""
-    doubtful = [claim for claim in local.claims if DOUBTFUL[0] <= claim.risk <= DOUBTFUL[1]]
-    judged = dict(zip(doubtful, _judged(doubtful, turn, judge), strict=True))
-    claims = tuple(judged.get(claim, claim) for claim in local.claims)
-    return Faithfulness(
-        claims, answer_risk([c.risk for c in claims]), cascade_name(local.checker, judge.name)
-    )
+def is_doubtful(local: Faithfulness) -> bool:
+    return any(DOUBTFUL[0] <= claim.risk <= DOUBTFUL[1] for claim in local.claims)
 
 
 def cascade_name(local: str, judge: str) -> str:
     return f"{local}, then {judge}"
 
 
-def check_by_judge(answer: str, statements: Sequence[Piece], turn: Turn, judge: Judge) -> Faithfulness:
-    claims = _judged(
-        [Claim(answer[s.start : s.end], s.start, s.end, True, 0) for s in statements], turn, judge
-    )
-    return Faithfulness(tuple(claims), answer_risk([claim.risk for claim in claims]), judge.name)
+def by_judge(answer: str, statements: Sequence[Piece], words: Sequence[str], name: str) -> Faithfulness:
+    places = dict.fromkeys((each.start, each.end) for each in statements)
+    return overruled(Faithfulness(tuple(_claim(answer, each) for each in places), 0, name), answer, words)
 
 
-def _judged(claims: Sequence[Claim], turn: Turn, judge: Judge) -> list[Claim]:
-    verdicts = judge.supported(turn.question, turn.evidence, [each.text for each in claims])
-    return [
-        replace(c, supported=holds, risk=float(not holds)) for c, holds in zip(claims, verdicts, strict=True)
-    ]
+def overruled(local: Faithfulness, answer: str, words: Sequence[str]) -> Faithfulness:
+    """The judge has read the whole answer, so it decides all but what the local checker is sure is wrong."""
+    claims = {
+        (each.start, each.end): each if each.risk > DOUBTFUL[1] else replace(each, supported=True, risk=0.0)
+        for each in local.claims
+    }
+    for place in _at_fault(answer, list(claims), words):
+        claims[place] = replace(claims.get(place) or _claim(answer, place), supported=False, risk=1.0)
+    ordered = tuple(claims[place] for place in sorted(claims))
+    return replace(local, claims=ordered, risk=answer_risk([claim.risk for claim in ordered]))
+
+
+def _at_fault(answer: str, claims: list[Place], words: Sequence[str]) -> set[Place]:
+    """Words that cannot be found may be about any claim, so none of them is safe to keep."""
+    if not words:
+        return set()
+    # The words may stand in a sentence that was taken for no claim.
+    sentences = [(each.start, each.end) for each in split_answer(answer)]
+    faulty: set[Place] = set()
+    for places in locate(words, answer):
+        hit = {each for place in places for each in _touched(claims, place) or _touched(sentences, place)}
+        faulty.update(hit or claims or [(0, len(answer))])
+    return faulty
+
+
+def _touched(among: list[Place], place: Place) -> list[Place]:
+    return [(start, end) for start, end in among if start < place[1] and place[0] < end]
+
+
+def _claim(answer: str, place: Place) -> Claim:
+    return Claim(answer[slice(*place)], *place, supported=True, risk=0.0)

@@ -91,8 +91,10 @@ class Citation(Section):
 class Faithfulness(Section):
     mode: Annotated[Literal["off", "monitor", "enforce"], Word] = "monitor"
     """`monitor` checks after replying; `enforce` checks first, and abstains."""
-    checker: Annotated[Literal["local", "judge", "cascade"], Word] = "local"
-    """`local` needs no key; `judge` asks an LLM; `cascade` asks it only about doubtful claims."""
+    checker: Annotated[Literal["local", "upstream", "judge", "cascade"], Word] = "local"
+    """`upstream` asks the request's own LLM and `judge` another; `cascade` asks if `local` is in doubt."""
+    upstream_model: Annotated[str, Field(min_length=1)] | None = None
+    """The upstream's model that judges, such as a cheaper one. Unset: the one that the request names."""
     model: str = DEFAULT_CHECKER
     """The local checker: `builtin`, or any NLI cross-encoder by name or folder."""
     max_risk: Share = 0.85
@@ -111,9 +113,9 @@ class Judge(Section):
     api_key: SecretStr | None = None
     """Best given as `GUARD_JUDGE__API_KEY`."""
     temperature: float | None = 0
-    """Set it to null for a model that takes none."""
+    """Of every judge, the upstream too. It is left out if null, or once the model has refused it."""
     timeout: Seconds = 20
-    """Seconds for one verdict, retries included."""
+    """Seconds for one verdict of any judge, retries included."""
 
 
 class Streaming(Section):

@@ -81,9 +81,9 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _judge_is_named(self) -> Self:
-        if self.faithfulness.mode != "off" and self.faithfulness.checker != "local" and not self.judge.model:
+        if self.faithfulness.mode != "off" and self.faithfulness.checker == "judge" and not self.judge.model:
             raise ValueError(
-                f'faithfulness.checker is "{self.faithfulness.checker}", but judge.model is not set'
+                'faithfulness.checker is "judge", but judge.model is not set. Set it, or use "upstream"'
             )
         return self
 
@@ -114,13 +114,28 @@ class Settings(Section):
         """Settings that name none need none, so they do without the embedder too."""
         gate, faithfulness = self.gate, self.faithfulness
         reranks = gate.enabled and not gate.url and not (self.upstream.kind == "app" and self.app.scores)
-        checks = faithfulness.mode != "off" and faithfulness.checker in ("local", "cascade")
+        checks = faithfulness.mode != "off" and self.checker in ("local", "cascade")
         return reranks or checks or gate.below == "verify" or self._narrowed_from_local
 
     @property
     def checker(self) -> str:
         """With faithfulness off, a reply that must prove itself goes to the checker that costs nothing."""
-        return "local" if self.faithfulness.mode == "off" else self.faithfulness.checker
+        if self.faithfulness.mode == "off":
+            return "local"
+        return (self.upstream.kind == "app" and self.stand_in) or self.faithfulness.checker
+
+    @property
+    def stand_in(self) -> str | None:
+        """Where the upstream is to judge: the checker to use when there is no request to an LLM."""
+        checker = self.faithfulness.checker
+        if self.judge.model:
+            return "judge" if checker == "upstream" else None
+        return "local" if checker in ("upstream", "cascade") else None
+
+    @property
+    def borrows(self) -> bool:
+        """Whether a request's own LLM is its judge."""
+        return self.faithfulness.mode != "off" and self.upstream.kind == "model" and bool(self.stand_in)
 
     @property
     def verifies(self) -> bool:

@@ -1,0 +1,1 @@
+"""An LLM as the judge: the one under `judge`, or the bot's own."""
