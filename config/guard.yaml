@@ -69,6 +69,8 @@ store:
   url: sqlite:///guard.db
   # Days until users' text is deleted. Scores and labels stay.
   text_days: 30
+  # Replace e-mail addresses and phone, card, bank and national numbers in what is stored.
+  mask: false
 
 audit:
   # The share of requests drawn at random for labelling. With little traffic, use 1.

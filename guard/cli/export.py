@@ -40,6 +40,7 @@ def export(
     from guard.files.export import exported, write_csv, write_jsonl
     from guard.files.golden import golden_rows, questions_in
     from guard.files.settings import load_settings
+    from guard.store.accesses import Access, at_the_terminal, note_access
     from guard.store.database import opened
     from guard.store.selection import Selection, labelled_records
 
@@ -62,6 +63,7 @@ def export(
             raise InputError(f"{output}: {error.strerror}.") from None
         if isinstance(sys.stdout, TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")
+        note_access(engine, Access(at_the_terminal(), "export", profile or "all profiles"))
         records = labelled_records(engine, which)
         rows: Iterable[dict[str, Any]] = (exported(record, labels) for record, labels in records)
         if golden:

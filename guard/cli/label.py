@@ -1,5 +1,6 @@
 """`guard label`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -15,13 +16,16 @@ def label(
     """Import people's labels from a spreadsheet, such as a filled-in `guard export`."""
     from guard.files.labels import read_label_sheet
     from guard.files.settings import load_settings
+    from guard.store.accesses import at_the_terminal
     from guard.store.database import opened
     from guard.store.labels import unknown_ids, write_labels
+    from guard.store.masking import masked_note
 
-    found = read_label_sheet(file)
-    with opened(load_settings(config).store.url) as engine:
+    found, store = read_label_sheet(file), load_settings(config).store
+    with opened(store.url) as engine:
         if unknown := unknown_ids(engine, [each.id for each in found.values()]):
             rows = ", ".join(str(number) for number, each in found.items() if each.id in unknown)
             raise InputError(f"{file}, row {rows}: no decision in the log has this id. Nothing was imported.")
-        write_labels(engine, list(found.values()))
+        given = [replace(each, note=each.note and masked_note(each.note, store)) for each in found.values()]
+        write_labels(engine, given, at_the_terminal())
     print(f"Imported the labels of {len(found)} decisions.")

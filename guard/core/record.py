@@ -3,6 +3,7 @@
 import secrets
 import time
 from dataclasses import asdict, dataclass, field
+from hashlib import sha256
 from typing import Any
 
 from guard.core.decide import Policy, fault, is_doubtful
@@ -10,10 +11,21 @@ from guard.core.decision import Decision
 from guard.core.findings import Check, Findings, Span
 from guard.core.turn import Terms, Turn
 
+MAX_USER = 200
+
 
 def new_id() -> str:
     """Sorts by time, which keeps the log's index compact, and cannot be guessed."""
     return f"{time.time_ns() // 1_000_000:012x}{secrets.token_hex(10)}"
+
+
+def user_name(given: object) -> str | None:
+    """An app's id for its user, as text. A long one ends in its digest, so that no two become one."""
+    if isinstance(given, bool) or not isinstance(given, str | int | float):
+        return None
+    whole = str(given).encode(errors="replace")
+    name = whole.decode()
+    return (name if len(name) <= MAX_USER else f"{name[:128]}…{sha256(whole).hexdigest()}") or None
 
 
 @dataclass(slots=True)
@@ -26,9 +38,12 @@ class Record:
     profile: str = "default"
     # The end user, as the app names them.
     user: str | None = None
+    # Their other id, where the request gave two.
+    user_alias: str | None = None
     turn: Turn | None = None
     terms: Terms | None = None
     model: str | None = None
+    upstream_status: int | None = None
     # The model's reply as it came, and the same without its quote lines.
     draft: str | None = None
     answer: str | None = None

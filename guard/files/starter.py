@@ -45,6 +45,7 @@ def _recommended(text: str, url: str | None) -> str:
     document = yaml.load(text)
     document["gate"]["below"] = "verify"
     document["faithfulness"]["checker"] = "upstream"
+    document["store"]["mask"] = True
     document["upstream"]["url"] = url
     yaml.dump(document, out)
     # The writer leaves a null blank, which reads like the start of a section.

@@ -74,7 +74,8 @@ class Exchange:
         record, lanes = self._record, self._assessor.lanes
         read = partial(read_call, request, self._dialect, self._settings)
         call = self._call = await lanes.read(request.size, read)
-        record.turn, record.model, record.user = call.turn, call.model, call.user
+        record.turn, record.model = call.turn, call.model
+        record.user, record.user_alias = call.user, call.user_alias
         if call.passes is Reason.UNRECOGNISED and self._settings.prompts.unrecognised == "refuse":
             raise BadRequest(f"No passages were found in the request (prompts.unrecognised: refuse). {HINT}")
         if call.passes:
@@ -101,6 +102,7 @@ class Exchange:
         call, out, streaming = self._call, self._out, self._settings.streaming
         with ExitStack() as waiting:
             async with asking(self._assessor, self._upstream, call, out) as response:
+                self._record.upstream_status = response.status
                 if response.status >= 300:
                     self._record.decision = Decision(Reason.UPSTREAM_ERROR)
                     return await out.relay(response)

@@ -46,7 +46,8 @@ class Ledger:
 
     def close(self, assessor: Assessor, record: Record, delivered: Sequence[Case] = ()) -> None:
         """`delivered` holds the drafts that reached the user."""
-        if record.decision.outcome not in (Outcome.ANSWER, Outcome.ABSTAIN) and record.delivered is None:
+        spoke = record.decision.reason is Reason.SMALL_TALK or record.delivered is not None
+        if record.decision.outcome not in (Outcome.ANSWER, Outcome.ABSTAIN) and not spoke:
             record.audited, record.audit_chance = False, 0
         if record.decision.reason is Reason.UNRECOGNISED:
             hint_once(assessor.name)

@@ -38,6 +38,7 @@ async def pass_on(
     record.decision, reader = Decision(call.passes), None
     first_step = call.passes is Reason.UNRECOGNISED and call.offers_tools
     async with asking(assessor, upstream, call, out, read=first_step) as response:
+        record.upstream_status = response.status
         if first_step and response.status < 300:
             with suppress(UnreadableReply):
                 reader = ReplyReader(response.headers, call, dialect, assessor.settings)

@@ -18,7 +18,7 @@ from guard.judging.judge import LlmJudge
 from guard.judging.judges import Judges
 from guard.store.audit import claim_for_judge
 from guard.store.database import cause, connect
-from guard.store.erasure import expire_text
+from guard.store.erasure import expire
 from guard.store.labels import write_labels
 from guard.store.records import read_record
 
@@ -43,11 +43,10 @@ class Sufficiency(BaseModel):
 def upkeep(settings: Settings) -> Iterator[None]:
     """Safe to run in every replica."""
     engine, stop = connect(settings.store.url), threading.Event()
-    chores: list[tuple[str, Callable[[], object], float]] = []
-    if days := settings.store.text_days:
-        chores.append(
-            ("retention", lambda: expire_text(engine, time.time() - days * 86400), _RETENTION_SECONDS)
-        )
+    days = settings.store.text_days, settings.store.labelled_text_days
+    chores: list[tuple[str, Callable[[], object], float]] = [
+        ("retention", lambda: expire(engine, *days, time.time()), _RETENTION_SECONDS)
+    ]
     if settings.judge.model and settings.audit.judge_per_day:
         audit = partial(label_sample, engine, Judges(settings).own, settings.audit.judge_per_day, stop)
         chores.append(("audit", audit, _AUDIT_SECONDS))

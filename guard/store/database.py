@@ -12,6 +12,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from guard.core.errors import InputError
+from guard.store.sqlite_files import watch_files
 
 _EXAMPLES = "Use sqlite:///guard.db or postgresql://user:password@host/name."
 _MIGRATION_LOCK = int.from_bytes(b"guard")
@@ -20,6 +21,13 @@ _WAIT_SECONDS = 5
 
 def connect(url: str) -> Engine:
     """Opens nothing until the engine is used. Its errors leave out the users' text."""
+    engine = _engine(url)
+    if engine.name == "sqlite":
+        watch_files(engine)
+    return engine
+
+
+def _engine(url: str) -> Engine:
     address = _parse(url)
     try:
         if address.get_backend_name() == "postgresql":
@@ -41,7 +49,7 @@ def migrate(url: str) -> None:
     from alembic.config import Config
     from alembic.util import CommandError
 
-    engine, config = connect(url), Config()
+    engine, config = _engine(url), Config()
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
     try:
         with engine.connect() as connection:

@@ -31,6 +31,7 @@ class DecisionLog:
     def __init__(self, settings: Settings, on_fault: Callable[[str], None]) -> None:
         self._engine = connect(settings.store.url)
         self._on_fault, self._text = on_fault, settings.store.text
+        self._mask = settings.store.mask_countries if settings.store.mask else None
         # A record stays here until it is written, so the bounds cover the batch in hand too.
         self._waiting: deque[tuple[Record, int]] = deque()
         self._characters = 0
@@ -88,7 +89,7 @@ class DecisionLog:
 
     def _write(self, batch: list[Record]) -> None:
         try:
-            write_records(self._engine, batch, text=self._text)
+            write_records(self._engine, batch, text=self._text, mask=self._mask)
         except _AWAY:
             raise
         except Exception as error:

@@ -1,10 +1,8 @@
 """A record as rows, and back."""
 
-import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -15,34 +13,41 @@ from guard.core.findings import Findings
 from guard.core.record import Record
 from guard.core.turn import Turn
 from guard.store.database import upsert
+from guard.store.erasure import erased
+from guard.store.masking import Mask
 from guard.store.schema import decisions, texts
+from guard.store.secrets import without_secrets
 from guard.store.tallies import tally
+from guard.store.users import stored_user
+from guard.store.values import storable
 
 _RECORD, _FINDINGS = TypeAdapter(Record), TypeAdapter(Findings)
 _POLICY, _TURN = TypeAdapter(Policy), TypeAdapter(Turn)
-# PostgreSQL refuses NUL, and every driver refuses half a surrogate pair.
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-# People paste keys into chats, and apps into prompts. Headers never reach the log at all.
-_KEY = re.compile(
-    r"\b(?:sk-|sk_live_|gsk_|hf_|gh[pousr]_|xox[abp]-|AIza|AKIA)(?=[a-zA-Z_-]{0,80}\d)[\w-]{16,}"
-)
-# Each of those beginnings holds one of these, which are far quicker to look for.
-_KEY_SIGNS = ("_", "sk-", "xox", "AIza", "AKIA")
+# What a record is found by.
+_NAMES = ("id", "user_id", "user_alias")
 
 
-def write_records(engine: Engine, records: Sequence[Record], *, text: bool = True) -> None:
-    """All of them or none. One that is there already is skipped, so a batch may be sent again."""
+def write_records(
+    engine: Engine, records: Sequence[Record], *, text: bool = True, mask: Sequence[str] | None = None
+) -> None:
+    """All of them or none. One that is there already is skipped, so a batch may be sent again.
+
+    With `mask`, people's addresses and the numbers of those countries are replaced.
+    """
     rows = [_rows(record) for record in records]
+    # Before the transaction, since other writers wait for that.
+    words = {own["id"]: _cleaned(own, mask) for _, own in rows if text}
     with engine.begin() as connection:
         if engine.name == "postgresql":
             # It would wait on a lock for ever, and nothing would say that the log had stopped.
             connection.exec_driver_sql("SET LOCAL lock_timeout = '5s'")
+        gone = erased(connection, records)
+        figures = {own["id"]: own for own, _ in rows if own["id"] not in gone}
         insert = upsert(connection, decisions).on_conflict_do_nothing().returning(decisions.c.id)
-        new = set(connection.scalars(insert, [figures for figures, _ in rows]))
-        rows = [(figures, words) for figures, words in rows if figures["id"] in new]
-        if rows and text:
-            connection.execute(texts.insert(), [words for _, words in rows])
-        tally(connection, [figures for figures, _ in rows])
+        new = connection.scalars(insert, list(figures.values())).all() if figures else []
+        if new and text:
+            connection.execute(texts.insert(), [words[id] for id in new])
+        tally(connection, [figures[id] for id in new])
 
 
 def read_record(engine: Engine, id: str) -> Record | None:
@@ -87,7 +92,8 @@ def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         "checker": faith and faith.checker,
         "min_score": record.policy.min_score,
         "max_risk": record.policy.max_risk,
-        "model": record.model,
+        "model": storable(record.model, without_secrets),
+        "upstream_status": record.upstream_status,
         "findings": found,
         "policy": policy,
         "policy_version": version,
@@ -99,6 +105,7 @@ def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
     words = {
         "id": record.id,
         "user_id": record.user,
+        "user_alias": record.user_alias,
         "question": turn and turn.question,
         "history": read.get("history", []),
         "passages": read.get("passages", []),
@@ -119,7 +126,19 @@ def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
     }
     for holder in _worded(found):
         holder["text"] = ""
-    return storable(figures), storable(words)
+    return storable(figures), words
+
+
+def _cleaned(words: dict[str, Any], countries: Sequence[str] | None) -> dict[str, Any]:
+    mask = str if countries is None else Mask(countries)
+
+    # Quotes, claims and the answer repeat the passages and the draft.
+    @cache
+    def clean(text: str) -> str:
+        return mask(without_secrets(text))
+
+    row = {key: storable(value, clean) for key, value in words.items() if key not in _NAMES}
+    return row | {"id": words["id"]} | {key: stored_user(words[key], clean) for key in _NAMES[1:]}
 
 
 def _worded(found: Any) -> Iterator[dict[str, Any]]:
@@ -151,29 +170,3 @@ def _record(row: Mapping[str, Any]) -> Record:
     return _RECORD.validate_python(
         {**row, **replay, "user": row["user_id"], "turn": turn, "decision": {"reason": row["reason"]}}
     )
-
-
-def storable(value: Any) -> Any:
-    """One character stands in for one, so that offsets into the text hold."""
-    match value:
-        case None:
-            return None
-        case str():
-            return _storable_text(str(value))
-        case float() if not math.isfinite(value):
-            # JSON has no infinity or NaN.
-            return None if math.isnan(value) else math.copysign(1e308, value)
-        case dict():
-            return {key: storable(item) for key, item in value.items()}
-        case list() | tuple():
-            return [storable(item) for item in value]
-    return value
-
-
-def _storable_text(text: str) -> str:
-    if "\0" in text or not text.isascii():
-        text = _UNSTORABLE.sub("\ufffd", text)
-    for sign in _KEY_SIGNS:
-        if sign in text:
-            return _KEY.sub(lambda key: "*" * len(key[0]), text)
-    return text

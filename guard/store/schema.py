@@ -1,8 +1,22 @@
 """The tables as they are now. Each change here needs a step in migrations/versions."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text, false
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    false,
+    text,
+)
 
 metadata = MetaData()
+_HAS_ALIAS = text("user_alias IS NOT NULL")
 
 # What was measured and decided. It holds none of the users' text.
 decisions = Table(
@@ -32,6 +46,7 @@ decisions = Table(
     Column("audit_chance", Double, nullable=False),
     # The user got a part of an answer that was then withheld or broke off.
     Column("partial", Boolean, nullable=False, server_default=false()),
+    Column("upstream_status", Integer),
     Index("decisions_by_audit", "audited", "time"),
     Index("decisions_by_risk", "decision", "risk", "time"),
     Index("decisions_by_reason", "reason", "time"),
@@ -59,7 +74,9 @@ texts = Table(
     # What else a replay needs: the terms, every quote, and how the turn and the draft were marked.
     Column("replay", JSON),
     Column("delivered", Text),
+    Column("user_alias", Text),
     Index("texts_by_user", "user_id"),
+    Index("texts_by_alias", "user_alias", sqlite_where=_HAS_ALIAS, postgresql_where=_HAS_ALIAS),
     Index("texts_by_time", "time"),
 )
 
@@ -78,6 +95,54 @@ labels = Table(
     Index("labels_by_source", "source", "time"),
 )
 
+# Each label as a person gave it. `labels` holds what stands.
+label_history = Table(
+    "label_history",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", Text, ForeignKey("decisions.id", ondelete="CASCADE"), nullable=False),
+    Column("author", Text),
+    Column("answerable", Boolean),
+    Column("in_documents", Boolean),
+    Column("faithful", Boolean),
+    Column("note", Text),
+    Column("queued", Boolean, nullable=False),
+    Column("stands", Boolean, nullable=False),
+    Column("time", Double, nullable=False),
+    Index("label_history_by_decision", "id"),
+)
+
+# The queue's cases that someone has open.
+leases = Table(
+    "leases",
+    metadata,
+    Column("id", Text, ForeignKey("decisions.id", ondelete="CASCADE"), primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("until", Double, nullable=False),
+)
+
+# Who read or deleted what. It outlives the decisions that it names.
+accesses = Table(
+    "accesses",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("person", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("target", Text, nullable=False),
+    Column("address", Text),
+    Index("accesses_by_target", "target"),
+    Index("accesses_by_time", "time"),
+)
+
+# Users and decisions that were lately deleted, so that a record still on its way is not written.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("time", Double, nullable=False),
+)
+
 # Decisions counted by the hour, so that a rate costs the same however long the log is.
 tallies = Table(
     "tallies",
@@ -91,6 +156,11 @@ tallies = Table(
     Column("reason", Text, primary_key=True),
     # `flagged` (risk over max_risk), `clear` or `unchecked`.
     Column("detector", Text, primary_key=True),
+    # The user got a reply that could hold a claim.
+    Column("delivered", Boolean, primary_key=True),
+    Column("policy_version", Text, primary_key=True),
+    # Empty where none is set.
+    Column("corpus_version", Text, primary_key=True),
     Column("requests", Integer, nullable=False),
     Column("audited", Integer, nullable=False),
 )

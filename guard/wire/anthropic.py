@@ -34,7 +34,6 @@ class Anthropic(ModelDialect):
             _read_message(message["role"], message["content"], call, prompt)
             # A reply that the app has begun for the model cannot open with a quote.
             call.prefilled = message["role"] == "assistant"
-        call.user = name_in(body.get("metadata"), "user_id")
         call.structured = bool(body.get("output_format") or (body.get("output_config") or {}).get("format"))
 
     def instruct(self, body: Json, text: str) -> None:

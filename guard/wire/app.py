@@ -6,6 +6,7 @@ from typing import Any
 from starlette.datastructures import Headers
 
 from guard.core.errors import BadRequest, ExchangeError, UnreadableReply
+from guard.core.record import user_name
 from guard.core.settings import App, Settings
 from guard.core.turn import Message, Passage, Turn
 from guard.text.sentences import Edit, well_formed
@@ -42,12 +43,12 @@ class AppDialect(Dialect):
         history = [message for entry in values(self._paths.history, body) for message in _messages(entry)]
         if history[-1:] == [Message("user", question)]:
             history.pop()
-        users = [well_formed(str(user))[:200] for user in values(self._paths.user, body) if user]
+        users = filter(None, map(user_name, values(self._paths.user, body)))
         # RAGFlow streams unless told not to.
         asked = body.get("stream", self._paths.preset == "ragflow") or body.get("streaming")
         stream = bool(asked or body.get("response_mode") == "streaming")
         turn = Turn(question, history=tuple(history))
-        return Call(body, turn, user=next(iter(users), None), stream=stream, sealed=True)
+        return Call(body, turn, user=next(users, None), stream=stream, sealed=True)
 
     def retrieval_url(self, call: Call, headers: Headers) -> str | None:
         """Of use only where an abstention can be written without the app."""

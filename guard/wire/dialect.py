@@ -26,6 +26,7 @@ class Call:
     changed: bool = False
     model: str | None = None
     user: str | None = None
+    user_alias: str | None = None
     stream: bool = False
     choices: int = 1
     structured: bool = False

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from guard.core.decision import Reason
 from guard.core.errors import BadRequest
+from guard.core.record import user_name
 from guard.core.settings import Settings
 from guard.core.turn import Turn
 from guard.text.sentences import well_formed
@@ -57,12 +58,14 @@ class ModelDialect(Dialect):
         """Fill both in from `call.body`. An unknown shape may raise any lookup or type error."""
 
     def read(self, body: Json, settings: Settings) -> Call:
+        user, alias, *_ = *_users(body), None, None
         call = Call(
             body,
             Turn(""),
             changed="guard" in body,
             model=name_in(body, "model"),
-            user=name_in(body, "safety_identifier") or name_in(body, "user"),
+            user=user,
+            user_alias=alias,
             stream=bool(body.get("stream")),
             offers_tools=bool(body.get("tools") or body.get("functions")),
         )
@@ -92,3 +95,13 @@ def with_model(target: bytes, model: str) -> bytes:
 def name_in(holder: Any, key: str) -> str | None:
     value = holder.get(key) if isinstance(holder, dict) else None
     return well_formed(value[:200]) if isinstance(value, str) else None
+
+
+def _users(body: Json) -> list[str]:
+    metadata = body.get("metadata")
+    given = [
+        body.get("safety_identifier"),
+        body.get("user"),
+        isinstance(metadata, dict) and metadata.get("user_id"),
+    ]
+    return list(dict.fromkeys(filter(None, map(user_name, given))))

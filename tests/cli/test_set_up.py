@@ -13,7 +13,7 @@ from tests.support.replies import reply_to
 def test_init_writes_the_recommended_set_up_with_the_monitoring_files_and_replaces_nothing(guard, tmp_path):
     assert guard("init", "--upstream", "http://localhost:9/v1")[0] == 0
     recommended = {"gate": {"below": "verify"}, "faithfulness": {"checker": "upstream"}}
-    expected = Settings(upstream={"url": "http://localhost:9/v1"}, **recommended)
+    expected = Settings(upstream={"url": "http://localhost:9/v1"}, store={"mask": True}, **recommended)
     assert load_settings().model_dump() == expected.model_dump()
     assert "# shadow" in (tmp_path / "guard.yaml").read_text()
     assert json.loads((tmp_path / "grafana/dashboards/guard.json").read_text())["panels"]

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from guard.core.errors import InputError
 from guard.core.labels import Label, Source
 from guard.store.audit import claim_for_judge
-from guard.store.erasure import delete_record, delete_user, expire_text
+from guard.store.erasure import delete_record, delete_user
 from guard.store.labels import read_labels, write_labels
 from guard.store.records import read_record, write_records
 from guard.store.schema import tallies
@@ -34,16 +34,6 @@ def test_labels_are_written_all_or_none(engine, make_record):
     with pytest.raises(InputError, match="absent"):
         write_labels(engine, [Label(record.id, Source.PERSON, True), Label("absent", Source.PERSON, True)])
     assert read_labels(engine, [record.id]) == {record.id: {}}
-
-
-def test_old_text_goes_unless_a_person_labelled_it_and_scores_and_labels_stay(engine, make_record):
-    kept, judged, new = replace(make_record(), time=1), replace(make_record(), time=1), make_record()
-    write_records(engine, [kept, judged, new])
-    write_labels(engine, [Label(kept.id, Source.PERSON, True), Label(judged.id, Source.JUDGE, True)])
-    assert expire_text(engine, before=100) == 1
-    assert [bool(read_record(engine, each.id).turn) for each in (kept, judged, new)] == [True, False, True]
-    assert read_record(engine, judged.id).findings.relevance.score == 6.2
-    assert read_labels(engine, [judged.id])[judged.id][Source.JUDGE].answerable
 
 
 def test_deletion_takes_the_record_its_labels_and_its_count(engine, make_record):

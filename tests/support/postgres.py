@@ -27,9 +27,9 @@ class Postgres:
         self.start()
 
     def start(self):
-        self._control(
-            "start", "-l", self._folder / "log", "-o", f"-p {self._port} -h 127.0.0.1 -k {self._folder}"
-        )
+        # Syncing every test's database to the disk would take longer than the tests.
+        options = f"-p {self._port} -h 127.0.0.1 -k {self._folder} -c fsync=off"
+        self._control("start", "-l", self._folder / "log", "-o", options)
 
     def stop(self):
         self._control("stop", "-m", "fast")

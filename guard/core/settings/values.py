@@ -42,6 +42,14 @@ def language_code(code: str) -> str:
     return code
 
 
+def country_code(code: str) -> str:
+    from phonenumbers import SUPPORTED_REGIONS
+
+    if code.upper() not in SUPPORTED_REGIONS:
+        raise ValueError("is not a country's two-letter code, such as GB or JP")
+    return code.upper()
+
+
 def _word(value: object) -> object:
     return "off" if value is False else value.strip().lower() if isinstance(value, str) else value
 
