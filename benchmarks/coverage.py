@@ -12,16 +12,16 @@ import numpy as np
 from scipy.special import betaincinv
 
 from guard.core.labels import Label, Source
-from guard.rates.estimates import estimate
+from guard.rates.estimates import Samples, estimate
 from guard.rates.fairness import Placed, keep_fair
 from guard.rates.population import Tally, sizes
 from guard.rates.shares import Cell, Seen
 
-RATES = ("false_abstention", "correct_abstention", "hallucination")
+RATES = ("false_abstention", "correct_abstention", "hallucination", "false_abstention_in_documents")
 SAID = (False, True, None)
 DETECTOR = ("clear", "flagged", "unchecked")
-CELLS = [Cell("answer", "", said) for said in DETECTOR] + [
-    Cell("abstain", reason, "unchecked") for reason in ("low_relevance", "model_abstained")
+CELLS = [Cell("answer", "", said, True) for said in DETECTOR] + [
+    Cell("abstain", reason, "unchecked", False) for reason in ("low_relevance", "model_abstained")
 ]
 
 
@@ -45,6 +45,9 @@ class Scenario:
     shed: float = 0
     # The share of the audit's faults that someone seeks out and labels.
     picked: float = 0
+    # Of the unanswerable questions, the share that retrieval missed, and of which labellers say so.
+    missed: float = 0.2
+    said: float = 1
 
 
 SCENARIOS = {
@@ -58,6 +61,7 @@ SCENARIOS = {
     "unequal chances": Scenario(chances=(0.2, 0.04), drift=3),
     "shed checks": Scenario(shed=0.7, drift=3),
     "cherry-picking": Scenario(picked=0.5),
+    "documents seldom said": Scenario(said=0.4),
 }
 
 
@@ -90,7 +94,7 @@ def run(case, rng):
         for verdict in counted:
             counted[verdict] = np.zeros(case.requests, bool)
             counted[verdict][[int(id) for id in fair if getattr(fair[id], verdict) is not None]] = True
-    judged, samples = rng.random(len(drawn)) < (case.judged if case.judge else 0), {"in_documents": []}
+    judged, samples = rng.random(len(drawn)) < (case.judged if case.judge else 0), {}
     for verdict, fault in (("answerable", ~answerable[drawn]), ("faithful", unfaithful[drawn])):
         guess = np.where(judged, rng.random(len(drawn)) >= np.where(fault, *(case.judge or (0, 0))), 2)
         kind, truth = (cell[drawn] * 2 + late[drawn]) * 9 + guess * 3, counted[verdict][drawn]
@@ -100,10 +104,26 @@ def run(case, rng):
             for at, rows in enumerate(alike)
             if rows
         ]
-    found = estimate(sizes(tallies), samples, "enforce", Source.PERSON)
-    parts = (abstained, answerable), (abstained, ~answerable), (unfaithful, ~abstained)
+    in_documents, known = answerable | happens(case.missed), answerable | happens(case.said)
+    labelled = np.flatnonzero(counted["answerable"]).tolist()
+    seen = {
+        at: Seen(CELLS[cell[at]], chance[at], None, bool(in_documents[at]) if known[at] else None)
+        for at in labelled
+    }
+    by_documents = {
+        "in_documents": [seen[at] for at in labelled if known[at]],
+        "missed": [seen[at] for at in labelled if not answerable[at]],
+    }
+    found = estimate(sizes(tallies), Samples(**samples, **by_documents), "enforce", Source.PERSON)
+    parts = (
+        (abstained, answerable),
+        (abstained, ~answerable),
+        (unfaithful, ~abstained),
+        (abstained, in_documents),
+    )
     for name, (event, among) in zip(RATES, parts, strict=True):
-        alone = _alone(event[among & queued], 1 / chance[among & queued])
+        given = among & queued & (known if name.endswith("documents") else True)
+        alone = _alone(event[given], 1 / chance[given])
         yield name, event[among].mean(), getattr(found, name), alone
 
 
@@ -159,4 +179,4 @@ if __name__ == "__main__":
             continue
         for rate, result in simulate(scenario, int(sys.argv[1]) if sys.argv[1:] else 2000, seed=1).items():
             figures = "  ".join(f"{key} {value:.3f}" for key, value in result.items())
-            print(f"{title:24}{rate:19}{figures}", flush=True)
+            print(f"{title:24}{rate:31}{figures}", flush=True)

@@ -8,7 +8,9 @@ from typing import Any
 from sqlalchemy import ColumnElement, Engine, Integer, cast, or_, select, true
 
 from guard.core.labels import VERDICTS, Label, Source
+from guard.rates.shares import QUESTIONS
 from guard.store.schema import decisions, labels
+from guard.store.tallies import delivered_in
 
 # Someone who picks even half of the requests starts a run this long one time in a million.
 RUN = 20
@@ -19,10 +21,10 @@ class Placed:
     """A person's label, and where its request stands in the audit of its profile and mode."""
 
     label: Label
-    # The ids of the next audited request, and of the next with the same decision. None at the end.
+    # The ids of the next audited question, and of the next request with the same fate. None at the end.
     next: str | None
     next_alike: str | None
-    # Whether no audited request in the window comes earlier, and none with the same decision.
+    # Whether no audited question in the window comes earlier, and no request with the same fate.
     first: bool
     first_alike: bool
 
@@ -36,18 +38,24 @@ def fair_labels(
     mode: str | None = None,
 ) -> dict[str, Label]:
     """By decision id, with each verdict that may not count set to None. Weight them by 1 / audit_chance."""
-    chosen = [decisions.c[key] == value for key, value in (("profile", profile), ("mode", mode)) if value]
+    chosen = [
+        decisions.c[key] + "" == value for key, value in (("profile", profile), ("mode", mode)) if value
+    ]
     query = (
-        select(labels)
-        .add_columns(*(_neighbour(alike, start, end).label(f"next_{alike}") for alike in (False, True)))
-        .add_columns(
-            *(_neighbour(alike, start, end, back=True).label(f"last_{alike}") for alike in (False, True))
-        )
+        select(labels, decisions.c.decision)
         .join(decisions)
         .where(labels.c.source == Source.PERSON.value, *in_audit(start, end), *chosen)
         .order_by(decisions.c.time + 0, decisions.c.id)
     )
     with engine.connect() as connection:
+        given = [_label(row) for row in connection.execute(query).mappings()]
+        if all(label.queued for label in given):
+            return {label.id: label for label in given if _says(label)}
+        for alike in (False, True):
+            query = query.add_columns(
+                _neighbour(alike, start, end).label(f"next_{alike}"),
+                _neighbour(alike, start, end, back=True).label(f"last_{alike}"),
+            )
         return keep_fair([_placed(row) for row in connection.execute(query).mappings()])
 
 
@@ -61,7 +69,7 @@ def keep_fair(placed: Sequence[Placed]) -> dict[str, Label]:
     """The rule itself, on labels given oldest request first."""
     kept: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     for verdict in VERDICTS:
-        # Only answers need have a draft, so abstentions leave no gap among the answers' `faithful`.
+        # Only delivered replies need `faithful`, so the other requests leave no gap among them.
         alike = verdict == "faithful"
         for run in _runs([one for one in placed if getattr(one.label, verdict) is not None], alike):
             head, tail = run[0], run[-1]
@@ -97,6 +105,10 @@ def _neighbour(alike: bool, start: float, end: float, *, back: bool = False) -> 
         beyond = [time >= own.time, time < end, or_(time > own.time, id > own.id)]
     # The concatenation keeps the search on the audit's index.
     same = [other.c[key] + "" == own[key] for key in ("profile", "mode", *["decision"] * alike)]
+    if alike:
+        same.append(delivered_in(other) == delivered_in(decisions))
+    else:
+        same.append((other.c.decision + "").in_(QUESTIONS))
     order = (time.desc(), id.desc()) if back else (time, id)
     return (
         select(id)
@@ -107,10 +119,23 @@ def _neighbour(alike: bool, start: float, end: float, *, back: bool = False) -> 
     )
 
 
-def _placed(row: Mapping[Any, Any]) -> Placed:
+def _label(row: Mapping[Any, Any]) -> Label:
     said = {key: row[key] for key in (*VERDICTS, "note", "queued", "time")}
+    if row["decision"] not in QUESTIONS:
+        # Small talk, or a reply that broke off, is in no rate of abstention.
+        said |= {"answerable": None, "in_documents": None}
+    elif said["answerable"]:
+        said["in_documents"] = True
+    return Label(row["id"], Source.PERSON, **said)
+
+
+def _says(label: Label) -> bool:
+    return any(getattr(label, verdict) is not None for verdict in VERDICTS)
+
+
+def _placed(row: Mapping[Any, Any]) -> Placed:
     return Placed(
-        Label(row["id"], Source.PERSON, **said),
+        _label(row),
         row["next_False"],
         row["next_True"],
         first=row["last_False"] is None,

@@ -6,8 +6,12 @@ from typing import NamedTuple
 
 from guard.rates.shares import Cell, Size
 
+_Kind = tuple[str, str, bool]
+
 
 class Tally(NamedTuple):
+    """A cell has one for each hour."""
+
     hour: int
     cell: Cell
     requests: int
@@ -19,16 +23,16 @@ def sizes(tallies: Iterable[Tally]) -> Mapping[Cell, Size]:
 
     In an hour with unchecked requests, the audit says what the detector would have made of them all.
     """
-    hours: defaultdict[tuple[str, str, int], list[Tally]] = defaultdict(list)
-    overall: defaultdict[tuple[str, str], Counter[Cell]] = defaultdict(Counter)
+    hours: defaultdict[tuple[_Kind, int], list[Tally]] = defaultdict(list)
+    overall: defaultdict[_Kind, Counter[Cell]] = defaultdict(Counter)
     for one in sorted(tallies):
-        hours[one.cell.decision, one.cell.reason, one.hour].append(one)
-        overall[one.cell.decision, one.cell.reason][one.cell] += one.audited
+        hours[_kind(one.cell), one.hour].append(one)
+        overall[_kind(one.cell)][one.cell] += one.audited
     counts: defaultdict[Cell, float] = defaultdict(float)
     variances: defaultdict[Cell, float] = defaultdict(float)
-    for (decision, reason, _), group in sorted(hours.items()):
-        whole = overall[decision, reason]
-        if not whole.total() or all(one.cell.detector != "unchecked" for one in group):
+    for (kind, _), group in hours.items():
+        whole = overall[kind]
+        if len(whole) == 1 or not whole.total() or all(one.cell.detector != "unchecked" for one in group):
             for one in group:
                 counts[one.cell] += one.requests
             continue
@@ -38,4 +42,12 @@ def sizes(tallies: Iterable[Tally]) -> Mapping[Cell, Size]:
             usual = audited / whole.total()
             counts[cell] += requests * (mix.get(cell, 0) if drawn else usual)
             variances[cell] += requests * (requests - drawn) * usual * (1 - usual) / max(1, drawn)
-    return {cell: Size(count, variances[cell]) for cell, count in sorted(counts.items()) if count}
+    return {
+        cell: Size(count, variances[cell], overall[_kind(cell)][cell])
+        for cell, count in sorted(counts.items())
+        if count
+    }
+
+
+def _kind(cell: Cell) -> _Kind:
+    return cell.decision, cell.reason, cell.delivered

@@ -6,6 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from guard.core.decision import Outcome
+
+# The decisions on which the rates of abstention rest.
+QUESTIONS = (Outcome.ANSWER.value, Outcome.ABSTAIN.value)
 TAIL = 0.025
 # Each bound allows for this much of one more label that goes against it. With a single stratum,
 # 1 is close to Clopper and Pearson's interval, which is wider than 95% needs, and a half to Jeffreys's.
@@ -18,12 +22,15 @@ class Cell(NamedTuple):
     decision: str
     reason: str
     detector: str
+    # The user got a reply that could hold a claim.
+    delivered: bool
 
 
 class Size(NamedTuple):
     requests: float
     # 0 where it was counted and not estimated.
     variance: float = 0
+    audited: int = 0
 
 
 class Seen(NamedTuple):
@@ -34,7 +41,7 @@ class Seen(NamedTuple):
     # What the judge said, and what is taken as true. None: not said.
     guess: bool | None
     truth: bool | None
-    rows: int = 1
+    rows: float = 1
 
 
 class Share(NamedTuple):
@@ -97,7 +104,7 @@ def estimate_share(population: Mapping[Cell, Size], sample: Iterable[Seen]) -> S
     total = count(population)
     unsure = []
     mean = variance = rise = fall = 0.0
-    for cell, (requests, doubt) in sorted(population.items()):
+    for cell, (requests, doubt, _) in sorted(population.items()):
         parts = _split(cell, strata, guesses[cell])
         means = {}
         for guess, part in parts.items():

@@ -20,11 +20,27 @@ class Log:
         self.url, self.engine, self.policy = url, connect(url), Settings().policy
         self._clock = itertools.count(time.time() - 600, 0.001)
 
-    def add(self, count, reason=None, *, risk=None, mode="enforce", audited=True, chance=1, age=0, **more):
-        found = Findings(faithfulness=None if risk is None else Faithfulness((), risk, "nli"))
+    def add(
+        self,
+        count,
+        reason=None,
+        *,
+        risk=None,
+        mode="enforce",
+        audited=True,
+        chance=1,
+        age=0,
+        declined=False,
+        policy=None,
+        **more,
+    ):
+        found = Findings(
+            declined=declined, faithfulness=None if risk is None else Faithfulness((), risk, "nli")
+        )
         more |= {"decision": Decision(reason), "findings": found, "audited": audited, "audit_chance": chance}
         records = [
-            Record(self.policy, mode, "openai", time=next(self._clock) - age, **more) for _ in range(count)
+            Record(policy or self.policy, mode, "openai", time=next(self._clock) - age, **more)
+            for _ in range(count)
         ]
         write_records(self.engine, records, text=False)
         return [record.id for record in records]

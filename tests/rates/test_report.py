@@ -101,7 +101,7 @@ def test_modes_profiles_and_old_traffic_are_kept_apart(log):
 def test_in_shadow_a_draft_that_would_be_withheld_was_still_delivered(log):
     log.label(log.add(30, mode="shadow"), faithful=True)
     log.label(log.add(10, Reason.LOW_RELEVANCE, mode="shadow"), faithful=False)
-    log.add(10, Reason.MODEL_ABSTAINED, mode="shadow")
+    log.add(10, Reason.MODEL_ABSTAINED, mode="shadow", declined=True)
     assert log.rates().hallucination.estimate == approx(0.25)
     assert log.rates().hallucination_if_enforced.estimate == 0
 
