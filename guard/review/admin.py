@@ -1,27 +1,29 @@
 """The app on the admin port."""
 
-import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import REGISTRY, CollectorRegistry
 from prometheus_client.exposition import choose_encoder
+from prometheus_client.metrics_core import Metric
 from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
 from sqlalchemy import Engine
 
+from guard.core.roles import Embedder
 from guard.core.settings import Settings
 from guard.rates.gauges import RateGauges
-from guard.rates.report import window
-from guard.review.access import authorise, refuse_other_sites
+from guard.review import sign_in
 from guard.review.decisions import decision_routes
 from guard.review.failures import explain_failures
 from guard.review.labelling import labelling_routes
 from guard.review.lists import list_routes
-from guard.review.rendering import page
-from guard.review.sign_in import sign_in_routes
+from guard.review.overview import overview_routes
+from guard.review.rendering import STATIC
+from guard.review.topics import Topics
 
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -34,21 +36,55 @@ _HEADERS = {
 }
 
 
+class _WithRefusals(Collector):
+    """The workers' metrics, with this port's own failed writes added: it has no file in their folder."""
+
+    def __init__(self, workers: Collector) -> None:
+        self._workers, self._refused = workers, 0
+
+    def count(self) -> None:
+        self._refused += 1
+
+    def describe(self) -> list[Metric]:
+        return []
+
+    def collect(self) -> Iterator[Metric]:
+        for family in self._workers.collect():
+            if family.name == "guard_faults":
+                family.samples = [
+                    one._replace(value=one.value + self._refused)
+                    if (one.name, one.labels) == ("guard_faults_total", {"kind": "log_write"})
+                    else one
+                    for one in family.samples
+                ]
+            yield family
+
+
 def create_admin(
-    settings: Settings, engine: Engine, ready: Callable[[], bool], metrics_folder: Path | None = None
+    settings: Settings | Callable[[], Settings],
+    engine: Engine,
+    ready: Callable[[], bool],
+    metrics_folder: Path | None = None,
+    embedder: Callable[[], Embedder | None] = lambda: None,
 ) -> FastAPI:
-    """`/metrics` adds up the workers' files in `metrics_folder`; without one it shows this process."""
+    """`/metrics` adds up the workers' files in `metrics_folder`; without one it shows this process.
+
+    A function for `settings` is asked on every request, so that a new token or role holds at once.
+    """
     app = FastAPI(openapi_url=None)
-    gauges = app.state.gauges = RateGauges(engine, settings)
+    current = settings if callable(settings) else lambda: settings
+    app.state.engine = engine
+    gauges = app.state.gauges = RateGauges(engine, current())
     registry = CollectorRegistry()
-    if metrics_folder:
-        MultiProcessCollector(registry, str(metrics_folder))
-    else:
-        registry.register(REGISTRY)
+    refused_writes = _WithRefusals(
+        MultiProcessCollector(None, str(metrics_folder)) if metrics_folder else REGISTRY
+    )
+    registry.register(refused_writes)
     registry.register(gauges)
 
     @app.middleware("http")
     async def protect(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+        request.state.settings = current()
         reply = await answer(request)
         reply.headers.update(_HEADERS)
         return reply
@@ -67,25 +103,11 @@ def create_admin(
     async def readyz() -> Response:
         return JSONResponse({"status": "ready"}) if ready() else JSONResponse({"status": "not ready"}, 503)
 
-    async def from_here(request: Request) -> None:
-        refuse_other_sites(request)
-
-    async def allowed(request: Request) -> None:
-        authorise(settings.admin, request)
-
-    def since() -> float:
-        return window(settings.audit.window_days, time.time())[0]
-
-    private = [Depends(from_here), Depends(allowed)]
-
-    @app.get("/", dependencies=private)
-    def overview() -> Response:
-        return page("overview", bots=gauges.rates(), days=settings.audit.window_days, since=since())
-
-    app.include_router(decision_routes(engine, gauges.refresh), dependencies=private)
-    app.include_router(labelling_routes(engine, since, gauges.refresh), dependencies=private)
-    app.include_router(list_routes(engine, since), dependencies=private)
-    app.include_router(sign_in_routes(settings.admin), dependencies=[Depends(from_here)])
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    explain_failures(app)
+    app.include_router(overview_routes(engine))
+    app.include_router(decision_routes(engine))
+    app.include_router(labelling_routes(engine))
+    app.include_router(list_routes(engine, Topics(embedder)))
+    app.include_router(sign_in.router)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    explain_failures(app, refused_writes.count)
     return app

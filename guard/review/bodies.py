@@ -23,8 +23,12 @@ async def read_json(request: Request, model: type[Model]) -> Model:
         raise RequestValidationError(error.errors()) from None
 
 
-async def _read_form(request: Request) -> dict[str, str]:
-    return dict(parse_qsl((await _read(request)).decode(errors="replace"), keep_blank_values=True))
+async def read_form(request: Request) -> dict[str, str]:
+    """Kept, since the page that explains a failure shows the form again."""
+    if not hasattr(request.state, "form"):
+        text = (await _read(request)).decode(errors="replace")
+        request.state.form = dict(parse_qsl(text, keep_blank_values=True))
+    return dict(request.state.form)
 
 
 async def _read(request: Request) -> bytes:
@@ -36,4 +40,4 @@ async def _read(request: Request) -> bytes:
     return bytes(body)
 
 
-Form = Annotated[dict[str, str], Depends(_read_form)]
+Form = Annotated[dict[str, str], Depends(read_form)]

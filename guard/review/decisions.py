@@ -1,22 +1,26 @@
 """The decisions API."""
 
 import time
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated, Any, Self
 
 import anyio
 from anyio.to_thread import run_sync
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, Depends, HTTPException, Request
 from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import Engine
 
 from guard.core.labels import Label, Source
 from guard.core.record import Record
+from guard.review.access import needs, note
 from guard.review.bodies import MAX_NOTE, read_json
+from guard.review.stories import story
 from guard.store.erasure import delete_record, delete_user
-from guard.store.labels import read_labels, write_labels
+from guard.store.labels import read_history, read_labels, write_labels
+from guard.store.masking import masked_note
 from guard.store.records import read_record
+from guard.store.users import digest
 
 _WAIT_SECONDS = 2
 # An id is made when its request arrives, and the record is written after the reply and its checks.
@@ -40,40 +44,64 @@ class Thumb(BaseModel, strict=True, extra="forbid"):
     helpful: bool
 
 
-def decision_routes(engine: Engine, changed: Callable[[], object]) -> APIRouter:
-    """`changed` is called after a write that can move a rate."""
+def decision_routes(engine: Engine) -> APIRouter:
     router = APIRouter(prefix="/api")
 
-    @router.get("/decisions/{id}")
-    async def decision(id: str) -> dict[str, Any]:
-        return await run_sync(_detail, engine, await find(engine, id))
+    async def named(id: str) -> Record:
+        return await find(engine, id)
 
-    @router.post("/decisions/{id}/label")
-    async def label(id: str, request: Request) -> dict[str, Any]:
-        given = await read_json(request, Verdicts)
-        record = await find(engine, id)
-        await run_sync(write_labels, engine, [Label(record.id, Source.PERSON, **given.model_dump())])
-        await run_sync(changed)
-        return await run_sync(_detail, engine, record)
+    async def verdicts(request: Request) -> Verdicts:
+        return await read_json(request, Verdicts)
 
-    @router.post("/decisions/{id}/feedback")
-    async def feedback(id: str, request: Request) -> dict[str, Any]:
-        given = await read_json(request, Thumb)
-        record = await find(engine, id)
-        await run_sync(write_labels, engine, [Label(record.id, Source.FEEDBACK, helpful=given.helpful)])
+    async def thumb(request: Request) -> Thumb:
+        return await read_json(request, Thumb)
+
+    @router.get("/decisions/{id}", dependencies=[needs("read")])
+    def decision(request: Request, record: Annotated[Record, Depends(named)]) -> dict[str, Any]:
+        note(request, "read", record.id)
+        return _detail(engine, record)
+
+    @router.post("/decisions/{id}/label", dependencies=[needs("label")])
+    def label(
+        request: Request,
+        given: Annotated[Verdicts, Depends(verdicts)],
+        record: Annotated[Record, Depends(named)],
+    ) -> dict[str, Any]:
+        # The reply holds the decision's text.
+        note(request, "read", record.id)
+        said = given.model_dump()
+        said["note"] = given.note and masked_note(given.note, request.state.settings.store)
+        write_labels(engine, [Label(record.id, Source.PERSON, **said)], request.state.person.author)
+        request.app.state.gauges.refresh()
+        return _detail(engine, record)
+
+    @router.post("/decisions/{id}/feedback", dependencies=[needs("send feedback")])
+    def feedback(
+        given: Annotated[Thumb, Depends(thumb)], record: Annotated[Record, Depends(named)]
+    ) -> dict[str, Any]:
+        write_labels(engine, [Label(record.id, Source.FEEDBACK, helpful=given.helpful)])
         # An app may relay this reply to its user, so it holds no withheld draft.
         return {"id": record.id, "helpful": given.helpful}
 
-    @router.delete("/decisions/{id}")
-    async def forget_decision(id: str) -> dict[str, int]:
-        deleted = await run_sync(delete_record, engine, (await find(engine, id)).id)
-        await run_sync(changed)
+    @router.delete("/decisions/{id}", dependencies=[needs("delete")])
+    async def forget_decision(request: Request, id: str) -> dict[str, int]:
+        # One that is not there yet is kept from being written, but the caller is better told that it was.
+        with suppress(HTTPException):
+            await find(engine, id)
+        await run_sync(note, request, "delete", id)
+        deleted = await run_sync(delete_record, engine, id)
+        request.app.state.gauges.refresh()
+        if not deleted:
+            raise HTTPException(
+                404, "No decision has this id. One that is still under way will not be logged."
+            )
         return {"deleted": deleted}
 
-    @router.delete("/users/{user:path}")
-    def forget_user(user: str) -> dict[str, int]:
+    @router.delete("/users/{user:path}", dependencies=[needs("delete")])
+    def forget_user(request: Request, user: str) -> dict[str, int]:
+        note(request, "delete user", digest(user))
         deleted = delete_user(engine, user)
-        changed()
+        request.app.state.gauges.refresh()
         return {"deleted": deleted}
 
     return router
@@ -97,11 +125,16 @@ def _is_recent(id: str) -> bool:
 
 def _detail(engine: Engine, record: Record) -> dict[str, Any]:
     turn, found = record.turn, record.findings
+    history = read_history(engine, record.id)
+    authors = {Source.PERSON: next((entry.author for entry in reversed(history) if entry.stands), None)}
+    labels = read_labels(engine, [record.id])[record.id].values()
     return {
         **record.describe(),
         "time": record.time,
         "mode": record.mode,
         "profile": record.profile,
+        "summary": story(record),
+        "upstream_status": record.upstream_status,
         "user": record.user,
         "question": turn and turn.question,
         "history": [asdict(message) for message in turn.history] if turn else [],
@@ -119,5 +152,6 @@ def _detail(engine: Engine, record: Record) -> dict[str, Any]:
         "versions": {"policy": record.policy.version, "corpus": record.corpus_version},
         "audited": record.audited,
         "audit_chance": record.audit_chance,
-        "labels": [asdict(label) for label in read_labels(engine, [record.id])[record.id].values()],
+        "labels": [asdict(label) | {"author": authors.get(label.source)} for label in labels],
+        "label_history": [asdict(entry) for entry in history],
     }

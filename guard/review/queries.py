@@ -1,96 +1,127 @@
-"""What the pages read. Each query follows an index and stops at a limit, so a long log costs no more."""
+"""What the lists read. Each query follows an index and stops at a limit, so a long log costs no more."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from sqlalchemy import ColumnElement, Engine, Row, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Engine, Row, Select, exists, func, or_, select, true
 
-from guard.core.decision import Outcome
+from guard.core.decision import Outcome, Reason
 from guard.core.labels import Source
-from guard.store.records import storable
-from guard.store.schema import decisions, labels, texts
+from guard.review.scope import Scope
+from guard.store.schema import decisions, labels, tallies, texts
+from guard.store.tallies import HOUR
+from guard.store.values import storable
 
 PAGE = 25
-# The most decisions that one text search reads.
-SCAN = 5000
 QUEUE_COUNT_LIMIT = 500
+# A failed quote or claim says that the model slipped, and nothing of what the documents lack.
+GAPS = (Reason.NO_CONTEXT, Reason.LOW_RELEVANCE, Reason.MODEL_ABSTAINED)
+# Fewer decisions than this are quicker to sort than to look for in the order of their risk.
+_SORTABLE = 5000
 
 Listed: TypeAlias = "Row[*tuple[Any, ...]]"
-_SHOWN = [decisions.c[name] for name in ("id", "time", "profile", "mode", "decision", "reason", "risk")]
-_LISTED = select(*_SHOWN, decisions.c.max_risk, texts.c.question, texts.c.answer).outerjoin(texts)
-_NEWEST = (decisions.c.time.desc(), decisions.c.id.desc())
+Where: TypeAlias = Sequence[ColumnElement[bool]]
+_SHOWN = ("id", "time", "profile", "mode", "decision", "reason", "risk", "max_risk", "partial")
+LISTED = select(
+    *(decisions.c[name] for name in _SHOWN),
+    decisions.c.findings["declined"].as_boolean().label("declined"),
+    texts.c.question,
+    texts.c.answer,
+).outerjoin(texts)
+NEWEST = (decisions.c.time.desc(), decisions.c.id.desc())
 
 
-@dataclass(frozen=True)
-class Found:
-    rows: Sequence[Listed]
-    # The id that the next page starts after; None at the end of the log.
-    after: str | None = None
-    # The search stopped at SCAN, with its page not yet full.
-    cut_short: bool = False
+@dataclass(frozen=True, slots=True)
+class Busy:
+    """When the tallies say that some kind of request came, so that no other hour need be read."""
+
+    # From and until, newest first.
+    spans: list[tuple[int, int]]
+    requests: int
 
 
-def queue(engine: Engine, since: float, after: str = "") -> list[str]:
+def busy(connection: Connection, where: Where, counted: str = "requests") -> Busy:
+    total = func.sum(tallies.c[counted])
+    query = select(tallies.c.hour, total).where(*where).group_by(tallies.c.hour).having(total > 0)
+    spans: list[tuple[int, int]] = []
+    requests = 0
+    for hour, count in connection.execute(query.order_by(tallies.c.hour.desc())):
+        end = spans.pop()[1] if spans and spans[-1][0] == (hour + 1) * HOUR else (hour + 1) * HOUR
+        spans.append((hour * HOUR, end))
+        requests += count
+    return Busy(spans, requests)
+
+
+def newest(
+    connection: Connection, query: Select[Any], when: Busy, limit: int, after: str = ""
+) -> Iterator[Listed]:
+    """Those older than the decision `after`, if one is given."""
+    before, older = _older(connection, after)
+    for start, end in when.spans:
+        if limit and start <= before:
+            # One bound on each side, as SQLite's index takes only the first.
+            upper = decisions.c.time < end if end <= before else decisions.c.time <= before
+            part = query.where(decisions.c.time >= start, upper, *older).order_by(*NEWEST).limit(limit)
+            with connection.execute(part, execution_options={"yield_per": 200}) as rows:
+                for row in rows:
+                    limit -= 1
+                    yield row
+
+
+def older_than(connection: Connection, after: str) -> Where:
+    return _older(connection, after)[1]
+
+
+def queue(engine: Engine, scope: Scope, after: str = "") -> list[str]:
     """The audited requests that await a person, newest first: an order that their content cannot change."""
     done = exists().where(
         labels.c.id == decisions.c.id, labels.c.source == Source.PERSON.value, labels.c.queued
+    )
+    has_text = exists().where(texts.c.id == decisions.c.id, texts.c.question.is_not(None))
+    query = select(decisions.c.id).where(
+        decisions.c.audited == true(), *scope.of_decisions(), has_text, ~done
     )
     with engine.connect() as connection:
         oldest_text = connection.scalar(select(func.min(texts.c.time)))
         if oldest_text is None:
             return []
-        has_text = exists().where(texts.c.id == decisions.c.id, texts.c.question.is_not(None))
-        drawn = (decisions.c.audited == True, decisions.c.time >= max(since, oldest_text))  # noqa: E712
-        query = select(decisions.c.id).where(*drawn, has_text, ~done, *_older(engine, after))
-        return list(connection.scalars(query.order_by(*_NEWEST).limit(QUEUE_COUNT_LIMIT)))
+        when = busy(connection, [*scope.of_tallies(), tallies.c.hour >= int(oldest_text // HOUR)], "audited")
+        return [row.id for row in newest(connection, query, when, QUEUE_COUNT_LIMIT, after)]
 
 
-def search(engine: Engine, words: str, reason: str, after: str = "", before: float | None = None) -> Found:
-    """`reason` may be an outcome too. Every word must be in the question or the answer, in any case."""
-    query = _LISTED.where(*_older(engine, after)).order_by(*_NEWEST)
-    if reason:
-        column = decisions.c.decision if reason in set(Outcome) else decisions.c.reason
-        query = query.where(column == storable(reason))
-    if before is not None:
-        query = query.where(decisions.c.time < before)
-    # Matched here, as SQLite folds the case of ASCII only.
-    wanted = set(words.casefold().split())
-    rows: list[Listed] = []
-    with engine.connect() as connection:
-        query = query.limit(SCAN + 1 if wanted else PAGE + 1).execution_options(yield_per=200)
-        with connection.execute(query) as result:
-            last = None
-            for read, row in enumerate(result):
-                if len(rows) == PAGE or read == SCAN:
-                    return Found(rows, last, cut_short=len(rows) < PAGE)
-                text, last = f"{row.question or ''}\n{row.answer or ''}".casefold(), row.id
-                if all(word in text for word in wanted):
-                    rows.append(row)
-    return Found(rows)
-
-
-def worst(engine: Engine, outcome: str, since: float, page: int) -> Sequence[Listed]:
+def worst(engine: Engine, scope: Scope, outcome: str, page: int) -> Sequence[Listed]:
     """One row more than a page, when there is a next page."""
-    # The sum keeps the planner on the index by risk; the one by time would need a sort of the whole window.
-    recent = decisions.c.time + 0 >= since
-    query = _LISTED.where(decisions.c.decision == outcome, decisions.c.risk.is_not(None), recent)
-    query = query.order_by(decisions.c.risk.desc(), decisions.c.time.desc())
+    own = decisions.c
+    query = LISTED.where(own.decision == outcome, *scope.of_decisions())
+    checked = tallies.c.detector != "unchecked"
     with engine.connect() as connection:
+        when = busy(connection, [*scope.of_tallies(), tallies.c.decision == outcome, checked])
+        if not when.requests:
+            return []
+        if when.requests < _SORTABLE:
+            # The sum hides the index by risk.
+            query = query.where(own.time >= when.spans[-1][0], own.time < when.spans[0][1])
+            risk = own.risk + 0
+        else:
+            risk = own.risk
+        query = query.where(risk.is_not(None)).order_by(risk.desc(), own.time.desc())
         return connection.execute(query.offset((page - 1) * PAGE).limit(PAGE + 1)).all()
 
 
-def unanswered(engine: Engine, since: float, limit: int) -> Sequence[Listed]:
-    query = _LISTED.where(decisions.c.decision == Outcome.ABSTAIN.value, decisions.c.time >= since)
+def unanswered(engine: Engine, scope: Scope, limit: int) -> list[Listed]:
+    """The newest refusals that point to a gap in the documents."""
+    own, gaps = decisions.c, [reason.value for reason in GAPS]
+    query = LISTED.where(own.decision == Outcome.ABSTAIN.value, (own.reason + "").in_(gaps))
     with engine.connect() as connection:
-        return [row for row in connection.execute(query.order_by(*_NEWEST).limit(limit)) if row.question]
+        when = busy(connection, [*scope.of_tallies(), tallies.c.reason.in_(gaps)])
+        rows = newest(connection, query.where(*scope.of_decisions()), when, limit)
+        return [row for row in rows if row.question and row.question.strip()]
 
 
-def _older(engine: Engine, id: str) -> list[ColumnElement[bool]]:
-    if not id:
-        return []
-    with engine.connect() as connection:
-        time = connection.scalar(select(decisions.c.time).where(decisions.c.id == storable(id)))
+def _older(connection: Connection, id: str) -> tuple[float, Where]:
+    own = decisions.c
+    time = connection.scalar(select(own.time).where(own.id == storable(id))) if id else None
     if time is None:
-        return []
-    return [decisions.c.time <= time, or_(decisions.c.time < time, decisions.c.id < id)]
+        return float("inf"), []
+    return time, [own.time + 0 <= time, or_(own.time + 0 < time, own.id + "" < id)]

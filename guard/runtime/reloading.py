@@ -17,7 +17,8 @@ log = structlog.get_logger()
 
 _POLL_SECONDS = 0.3
 # Sockets, threads and connections were made from these.
-_NEED_RESTART = ("server", "admin", "store", "device")
+_NEED_RESTART = ("server", "store", "device")
+_ADMIN_SOCKET = ("host", "port")
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,8 +75,12 @@ def _reloaded(source: Source, current: Settings) -> Settings:
     new = source.load()
     if current.has_upstream and not new.has_upstream:
         raise InputError("upstream.url is no longer set.")
-    if fixed := {
-        name: old for name in _NEED_RESTART if (old := getattr(current, name)) != getattr(new, name)
-    }:
-        log.warning("these settings change only at a restart", settings=", ".join(fixed))
-    return new.model_copy(update=fixed)
+    fixed, socket = _before(current, new, _NEED_RESTART), _before(current.admin, new.admin, _ADMIN_SOCKET)
+    if names := [*fixed, *(f"admin.{name}" for name in socket)]:
+        log.warning("these settings change only at a restart", settings=", ".join(names))
+    return new.model_copy(update=fixed | {"admin": new.admin.model_copy(update=socket)})
+
+
+def _before(current: object, new: object, names: tuple[str, ...]) -> dict[str, Any]:
+    """The old value of each that has changed."""
+    return {name: old for name in names if (old := getattr(current, name)) != getattr(new, name)}

@@ -12,8 +12,10 @@ from tempfile import TemporaryDirectory
 from types import FrameType
 
 from guard.core.errors import GuardError
+from guard.core.roles import Embedder
 from guard.core.settings import Settings
 from guard.review.admin import create_admin
+from guard.runtime.local_models import embedder_of
 from guard.runtime.reloading import Source, watching
 from guard.runtime.runtime import Runtime
 from guard.runtime.scorers import prepare
@@ -33,6 +35,8 @@ def serve(settings: Settings, source: Source) -> None:
 
     def take(changed: Settings) -> None:
         nonlocal settings
+        # A new token must not wait for a model's download.
+        settings = settings.model_copy(update={"admin": changed.admin})
         prepare(changed)
         print(summary(changed), file=sys.stderr, flush=True)
         settings = changed
@@ -44,12 +48,19 @@ def serve(settings: Settings, source: Source) -> None:
             # Each worker watches the file too, and counts a fault. This copy is for their replacements.
             stack.enter_context(watching(source, settings, take, lambda: None))
 
-        supervise(settings, begin, lambda: partial(Runtime, settings, source))
+        supervise(lambda: settings, begin, lambda: partial(Runtime, settings, source))
 
 
-def supervise(settings: Settings, prepare: Callable[[], None], builder: Callable[[], Build]) -> None:
+def supervise(
+    current: Callable[[], Settings], prepare: Callable[[], None], builder: Callable[[], Build]
+) -> None:
     """`prepare` runs once, here. What `builder` gives is pickled, and runs in a new worker."""
     configure_logging()
+    settings = current()
+
+    def embedder() -> Embedder | None:
+        return next(filter(None, map(embedder_of, current().bots().values())), None)
+
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         stop = stack.enter_context(_Stop().listening())
         public = stack.enter_context(listen(settings.server.host, settings.server.port, "server"))
@@ -58,7 +69,7 @@ def supervise(settings: Settings, prepare: Callable[[], None], builder: Callable
         engine = connect(settings.store.url)
         stack.callback(engine.dispose)
         pool = Pool(builder, public)
-        stack.enter_context(in_background(create_admin(settings, engine, pool.ready, folder), admin))
+        stack.enter_context(in_background(create_admin(current, engine, pool.ready, folder, embedder), admin))
         print(f"Starting. Metrics and health are at {address(admin)}", file=sys.stderr, flush=True)
         with stop.interrupting():
             migrate(settings.store.url)

@@ -7,8 +7,8 @@ from guard.core.record import Record
 from guard.core.settings import Admin, Settings
 from guard.core.turn import Passage, Turn
 from guard.review import decisions
-from guard.review.access import COOKIE, session
 from guard.review.admin import create_admin
+from guard.review.sessions import COOKIE, Session, cookie_for
 from guard.store.database import connect
 from guard.store.records import read_record, write_records
 
@@ -90,7 +90,7 @@ def test_signing_in_lasts_until_it_expires_or_the_token_changes(engine):
         ("sesame", cookie, 200),
         ("changed", cookie, 401),
         ("sesame", f"9{cookie}", 401),
-        ("sesame", session(Admin(token="sesame"), "1"), 401),
+        ("sesame", cookie_for(Admin(token="sesame"), Session("", 1)), 401),
     ]:
         assert (
             admin(engine, token=token).get("/", headers={"cookie": f"{COOKIE}={value}"}).status_code == status
@@ -124,6 +124,7 @@ def test_a_page_from_another_site_changes_nothing(client, log, headers):
         client.delete(PATH, headers=headers),
     ]
     assert {reply.status_code for reply in replies} == {403}
+    assert not any("<form" in reply.text for reply in replies)
     assert client.get(PATH).json()["labels"] == []
 
 

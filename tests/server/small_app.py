@@ -46,7 +46,7 @@ if __name__ == "__main__":
 
     try:
         supervise(
-            Settings(server={"port": 0, "workers": sys.argv[1]}, admin={"port": 0}),
+            lambda: Settings(server={"port": 0, "workers": sys.argv[1]}, admin={"port": 0}),
             lambda: None,
             lambda: build,
         )
