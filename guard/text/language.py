@@ -50,9 +50,12 @@ def foreign_language(text: str, known: Collection[str]) -> str | None:
     return str(ranked[0][0]) if ranked[0][0] in LANGUAGES and familiar < _UNLIKELY else None
 
 
+def language_of(text: str) -> str:
+    return str(_model().classify(well_formed(text[:_SAMPLE_CHARS]))[0])
+
+
 def differ_in_language(first: str, second: str) -> bool:
-    one, other = (_model().classify(well_formed(text[:_SAMPLE_CHARS]))[0] for text in (first, second))
-    return bool(one != other)
+    return language_of(first) != language_of(second)
 
 
 @cache

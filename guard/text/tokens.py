@@ -14,7 +14,8 @@ _LETTER = rf"(?:[^\W\d_{UNSPACED}]|[{_MARKS}])"
 _TOKEN = re.compile(
     rf"""
       (?P<markup> \]\([^()\s]{{0,500}}\)
-                | </?(?i:a|b|i|u|p|br|em|strong|span|div|li|[uo]l|t[dhr]|h\d|code)\b[^<>]{{0,300}}>
+                | </?(?i:a|b|i|u|p|br|em|strong|span|div|li|[uo]l|t(?:[dhr]|able|body|head)|h\d|code
+                        |su[bp])\b[^<>]{{0,300}}>
                 | &(?:nbsp|amp|quot|\#39); | \[\^?\d{{1,3}}\] | ^[ \t]{{0,8}}(?:>+|\+[ ]) | [-=]> )
     | (?P<number> (?:(?<![\w%°.)-])[-−–](?=[$€£]?\d))? [$€£]? (?:(?<![\w.])\.)? \d+(?:[.,．:/]\d+)* )
     | (?P<word> {_LETTER}+ (?:['’ʼ]{_LETTER}+)? )
@@ -53,6 +54,10 @@ def tokenise(text: str) -> list[Token]:
         if match.lastgroup != "markup"
         for word in _normalise(match[0][:200], match.lastgroup)
     ]
+
+
+def markup_in(text: str) -> list[tuple[int, int]]:
+    return [match.span() for match in _TOKEN.finditer(text) if match.lastgroup == "markup"]
 
 
 @lru_cache(maxsize=2**15)

@@ -140,6 +140,119 @@ def test_a_change_of_meaning_is_never_forgiven(kind):
     assert find_quote(REFUSED[kind], PASSAGES) is None
 
 
+TABLE = "| Tier | Seats | Fee |\n|---|---|---|\n| Solo | 1 | €5 |\n| Team | 10 | €40 |\n| Firm | 50 | €150 |"
+HTML_TABLE = "<table><tr><td>Zone A</td><td>3</td></tr><tr><td>Zone B</td><td>8</td></tr></table>"
+FENCED = (
+    "Then prune:\n\n```sh\n# Remove every stale\n# branch first\ngit branch -d old; ls *.log | wc -l\n```"
+)
+SEAL = "Check the seal on the pump {}before each long shift."
+SAME = {
+    "named entity": ("Cr&egrave;me costs &euro;3 in the caf&eacute;.", "Crème costs €3 in the café."),
+    "numbered entity": ("The owner&#8217;s key opens R&amp;D rooms.", "The owner's key opens R&D rooms."),
+    "entity in the quote": ("Loads < 5 kg ride free.", "Loads &lt; 5 kg ride free."),
+    "formula": (r"We require $\alpha \leq 0.05$ in 90% of runs.", "We require α ≤ 0.05 in 90% of runs."),
+    "formula in the quote": (
+        "We require α ≤ 0.05 throughout.",
+        r"We require \(\alpha \le 0.05\) throughout.",
+    ),
+    "exponent": (r"The step is $2 \times 10^{-3}$ at first.", "The step is 2 × 10⁻³ at first."),
+    "subscript": (r"Plants take in $\mathrm{CO}_2$ by day.", "Plants take in CO₂ by day."),
+    "macros": (
+        r"The \emph{Schr\"odinger} model gains 4\%~\cite{a}, at most.",
+        "The Schrödinger model gains 4%, at most.",
+    ),
+    "prices": ("Tea is $2 and cake is $4 &ndash; cash only.", "Tea is $2 and cake is $4 – cash only."),
+    "page number": (SEAL.format("\n\n31\n\n"), SEAL.format("")),
+    "footer": (SEAL.format("\nPump Manual, 3rd edition\nPage 4 of 12\nMaintenance\n"), SEAL.format("")),
+    "form feed": (SEAL.format("\n© 2021 Brill Pumps Ltd.\n\fService Guide\n"), SEAL.format("")),
+    "footer with a bar": (SEAL.format("\nService Guide | 18\n"), SEAL.format("")),
+    "word across pages": (
+        "Check the cool-\n- 9 -\nant level every day.",
+        "Check the coolant level every day.",
+    ),
+    "line numbers": (
+        "7 The buyer bears\n8 every cost of\n9 the survey.",
+        "The buyer bears every cost of the survey.",
+    ),
+    "row": (TABLE, "| Team | 10 | €40 |"),
+    "last row without bars": (TABLE, "Firm 50 €150"),
+    "head and row": (TABLE, "| Tier | Seats | Fee |\n|---|---|---|\n| Firm | 50 | €150 |"),
+    "HTML row": (HTML_TABLE, "Zone A | 3"),
+    "code": (FENCED, "git branch -d old;  ls *.log | wc -l"),
+    "comment": (FENCED, "Remove every stale branch first"),
+    "backticks": ("Set `max_age=0` to turn caching off.", "set max_age = 0 to turn caching off"),
+    "quotation marks in code": ('Call open("a.txt") before reading.', "Call open('a.txt') before reading."),
+    "escaped Markdown": (r"Raise max\_age to cache longer.", "Raise max_age to cache longer."),
+    "footnote dropped": ("The bridge[4] opened to traffic late.", "The bridge opened to traffic late[1]"),
+    "British spelling": ("Each crate is labelled by hand.", "Each crate is labeled by hand."),
+    "German typo": (
+        "Die Rechnung wird am Monatsende verschickt.",
+        "Die Rechnung wird am Monatsende verschikt.",
+    ),
+}
+DIFFERENT = {
+    "entity": ("Loads &lt; 5 kg ride free.", "Loads > 5 kg ride free."),
+    "formula": (r"We require $\alpha \leq 0.05$ in all runs.", "We require α ≥ 0.05 in all runs."),
+    "unknown macro": (r"The rule holds when $\lnotx p$ is given.", "The rule holds when p is given."),
+    "exponent's sign": ("The step is 10⁻³ at first here.", "The step is 10³ at first here."),
+    "number with a unit": (
+        "Wait for\n\n12\n\nhours before painting walls.",
+        "Wait for hours before painting walls.",
+    ),
+    "number in a wrapped line": (
+        "Each table seats\n8\nguests at dinner.",
+        "Each table seats guests at dinner.",
+    ),
+    "condition by a page's end": (SEAL.format("\nOnly When Cold\n- 4 -\n"), SEAL.format("")),
+    "body by a page's end": (SEAL.format("\nof the spare engine\n- 4 -\n"), SEAL.format("")),
+    "one cell": (TABLE, "| Team |"),
+    "cells of two rows": (TABLE, "€5 | Team | 10 | €40"),
+    "rows joined by an ellipsis": (TABLE, "| Solo | 1 | ... | €150 |"),
+    "operator": ("Retry while code != 200 holds.", "Retry while code == 200 holds."),
+    "operator shortened": ("Stop once count >= limit holds.", "Stop once count > limit holds."),
+    "operator hidden": ("Retry while code != ready holds.", "Retry while code ... ready holds."),
+    "arithmetic": ("Here total = price * count always.", "Here total = price / count always."),
+    "flag's case": ("Run git branch -d to tidy up.", "Run git branch -D to tidy up."),
+    "flag's dashes": ("Pass --force to skip prompts.", "Pass -force to skip prompts."),
+    "subscript": ("The name is in parts[1] after splitting.", "The name is in parts[2] after splitting."),
+    "last subscript": (
+        "After splitting, read the name from parts[1]",
+        "After splitting, read the name from parts[2]",
+    ),
+    "subscript cut off": ("Take the name = parts[1] here.", "Take the name = parts"),
+    "identifier": ("Raise max_age to cache longer.", "Raise max-age to cache longer."),
+    "typo in code": ("Call `client.connect` to begin a session.", "Call `client.conect` to begin a session."),
+    "mark in a fence": (FENCED, "git branch -d old; ls *.log; wc -l"),
+    "mark added in a fence": (FENCED, "git branch -d old*; ls *.log | wc -l"),
+    "another word": ("Trainers must bring safety boots.", "Trainees must bring safety boots."),
+    "a rare word": ("The lessor repairs the roof.", "The lesser repairs the roof."),
+    "letters swapped into a word": ("We found a causal link there.", "We found a casual link there."),
+    "another German word": (
+        "Wir werden die Ware morgen liefern und prüfen.",
+        "Wir werben die Ware morgen liefern und prüfen.",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", SAME)
+def test_a_quote_is_true_however_its_passage_is_written(kind):
+    passage, quote = SAME[kind]
+    assert find_quote(quote, [passage])
+
+
+@pytest.mark.parametrize("kind", DIFFERENT)
+def test_a_quote_is_false_where_a_mark_or_a_letter_carries_meaning(kind):
+    passage, quote = DIFFERENT[kind]
+    assert find_quote(quote, [passage]) is None
+
+
+def test_offsets_take_in_whole_entities_and_formulas():
+    quoted = r"&Eacute;tude B found\n\n12\n\nthat $\mu = 3$".replace(r"\n", "\n")
+    passage = rf"See &sect; $\pi$. {quoted}. More follows."
+    span = find_quote("Étude B found that μ = 3", [passage])
+    assert passage[span.start : span.end] == quoted
+
+
 def test_offsets_point_into_the_passage_as_it_was_given():
     span = find_quote("keep the fire door closed - it's alarmed.", PASSAGES)
     assert PASSAGES[span.passage][span.start : span.end] == "Keep the **ﬁre door** closed — it’s alarmed."

@@ -6,14 +6,21 @@ modal needs no list in any language.
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise, takewhile
+from functools import cache, cached_property, lru_cache
+from itertools import islice, pairwise, product, takewhile
+from typing import NamedTuple
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA, Indel
 
+from guard.checks.citation import code
+from guard.checks.citation.pages import without_furniture
+from guard.checks.literals.snippets import snippets
 from guard.core.findings import Span
 from guard.text import lexicon
+from guard.text.dictionary import is_misspelling
 from guard.text.tokens import Token, tokenise
+from guard.text.typeset import decoded, with_formulas
 
 MIN_WORDS = 4
 # How many places are tried for one run of words, so that repetitive text cannot make the search quadratic.
@@ -27,23 +34,34 @@ _ELLIPSIS = re.compile(r"[\[(]?(?:\.{3,}|\. \. \.|…+)[\])]?")
 _SOURCE = r"(?:source|passage|document|doc|context|excerpt|page|section|from|see)\b"
 _LEADING_MARK = re.compile(rf"^\s*{_SOURCE} ?\[?\d+\]?\s?[:,-]", re.I)
 _TRAILING_MARK = re.compile(
-    rf"(?:\[[^\[\]]{{1,80}}\]|【[^【】]{{1,80}}】"
+    # A bracket that touches a word may be a subscript.
+    rf"(?:(?<![A-Za-z_])\[[^\[\]]{{1,80}}\]|【[^【】]{{1,80}}】"
     rf"|\((?:{_SOURCE}[^()]{{0,80}}|\d+|[^()]{{1,80}}\.\w{{2,4}})\)"
     rf"|[—–-] ?{_SOURCE}(?::.{{0,80}}| ?\d+)"
     rf"|(?<=[\"”»]) ?(?:\([^()]{{1,80}}\)|[—–-][^\"”]{{1,80}}))[ .]{{0,3}}$",
     re.I,
 )
 _CLAUSE_BREAK = re.compile(r"[,;:.!?()|—。、，；！？]|\s[-–]\s|\n\s*[\n*#-]")
-_SENTENCE_BREAK = re.compile(r"[.!?][\"”’)*_]*\s|[。！？|]|\n")
+_SENTENCE_BREAK = re.compile(r"[.!?][\"”’)*_]*\s|[。！？|]|\n|</(?:t[dh]|p|li|h\d)>|<br\b")
+_ROW_BREAK = re.compile(r"</?tr\b|\|[ \t\r]*\n|\n[ \t]*\|")
+_CELL_BREAK = re.compile(r"</t[dh]>|\|")
+_BETWEEN_ROWS = re.compile(r"\|[ \t\r]*\n[ \t]*\|")
 # The rest of a Japanese verb: perhaps a particle and a stem, then hiragana.
 _VERB_ENDING = re.compile(r"[ぁ-ゖ]?[^ぁ-ゖ]{0,3}[ぁ-ゖ]+")
 _COMMON_ENDING = re.compile(r"(?:ed|ing|[eo]rs|ees|tions?|ments?|ly)$")
 _VITAL = lexicon.NEGATIONS | lexicon.MODALS | lexicon.LIMITERS | lexicon.ORDINALS | set(lexicon.NUMBER_WORDS)
 
 
+class _Piece(NamedTuple):
+    """A quote's text between two ellipses."""
+
+    text: str
+    tokens: list[Token]
+
+
 class _Passage:
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, formulas: tuple[tuple[int, int], ...] = ()) -> None:
+        self.text, self._formulas = text, formulas
         self.tokens = tokenise(text)
         self.words = [token.word for token in self.tokens]
         self.vocabulary = frozenset(self.words)
@@ -61,6 +79,21 @@ class _Passage:
 
     def starts_clause(self, index: int) -> bool:
         return self.starts_sentence(index) or _CLAUSE_BREAK.search(self.before(index)) is not None
+
+    def starts_row(self, index: int) -> bool:
+        if index == 0:
+            return _ROW_BREAK.search("\n" + self.text[: self.tokens[0].start]) is not None
+        if index == len(self.tokens):
+            return _ROW_BREAK.search(self.text[self.tokens[-1].end :] + "\n") is not None
+        return _ROW_BREAK.search(self.before(index)) is not None
+
+    def code_in(self, start: int, end: int) -> list[code.Piece]:
+        first, last = self.tokens[start].start, self.tokens[end - 1].end
+        return code.pieces(self.text, first, last, self._marked_code, self._formulas)
+
+    @cached_property
+    def _marked_code(self) -> list[tuple[int, int]]:
+        return [(snippet.start, snippet.end) for snippet in snippets(self.text)]
 
     def is_name(self, index: int) -> bool:
         token = self.tokens[index]
@@ -84,41 +117,66 @@ class QuoteFinder:
 
     def __init__(self, passages: Sequence[str]) -> None:
         self._texts = passages
-        self._read: dict[int, _Passage] = {}
+        self._decoded, self._with_formulas, self._read = cache(decoded), cache(with_formulas), cache(_Passage)
 
     def find(self, quote: str) -> Span | None:
+        quote = decoded(quote).text
         bare = _TRAILING_MARK.sub("", _LEADING_MARK.sub("", quote.strip()))
         opening = bare.strip("\"“”'*_ ")[:30]
         likeliest_first = sorted(range(len(self._texts)), key=lambda index: opening not in self._texts[index])
-        for form in dict.fromkeys((quote, bare)):
-            pieces = [tokens for piece in _ELLIPSIS.split(form) if (tokens := tokenise(piece))]
-            if not 0 < len(pieces) <= MAX_PIECES:
-                continue
-            for index in likeliest_first:
-                if index not in self._read:
-                    self._read[index] = _Passage(self._texts[index])
-                passage = self._read[index]
-                if found := _find_pieces(pieces, passage):
-                    return Span(index, *_with_punctuation(passage, *found, form))
+        # A table's head is often quoted with a row that does not follow it.
+        forms = dict.fromkeys((quote, bare, _BETWEEN_ROWS.sub("| … |", bare)))
+        for search in (self._as_written, self._as_printed):
+            for form, index in product(forms, likeliest_first):
+                source = self._decoded(self._texts[index])
+                if found := search(form, source.text):
+                    return Span(index, *source.source_span(*found))
         return None
 
+    def _as_written(self, quote: str, text: str) -> tuple[int, int] | None:
+        return _find(quote, self._read(text))
 
-def _find_pieces(pieces: list[list[Token]], passage: _Passage) -> tuple[int, int] | None:
+    def _as_printed(self, quote: str, text: str) -> tuple[int, int] | None:
+        """With LaTeX set as its symbols, and without the margins of a PDF's pages."""
+        ours, theirs = self._with_formulas(quote).text, self._with_formulas(text)
+        body = without_furniture(theirs.text, ours)
+        if (ours, body) == (quote, text):
+            return None
+        formulas = tuple((change.start, change.end) for change in theirs.changes)
+        found = _find(ours, self._read(body, formulas))
+        return found and theirs.source_span(*found)
+
+
+@lru_cache(maxsize=8)
+def _pieces(quote: str) -> list[_Piece]:
+    pieces = [_Piece(text, tokens) for text in _ELLIPSIS.split(quote) if (tokens := tokenise(text))]
+    return pieces if len(pieces) <= MAX_PIECES else []
+
+
+def _find(quote: str, passage: _Passage) -> tuple[int, int] | None:
+    if not (pieces := _pieces(quote)):
+        return None
     # Each chain is the pieces so far: where the first began, and where the last ended.
-    chains = list(_places([token.word for token in pieces[0]], passage))
+    chains = _true_places(pieces[0], passage)
     for piece in pieces[1:]:
-        places = list(_places([token.word for token in piece], passage))
+        places = _true_places(piece, passage)
         chains = [
             (first, end)
             for first, last in chains
             for start, end in places
             if _honest_gap(passage, last, start)
         ][:MAX_PLACES]
-    tokens = [token for piece in pieces for token in piece]
+    tokens = [token for piece in pieces for token in piece.tokens]
     for start, end in chains:
         if _long_enough(tokens, passage, start, end) and _honest_edges(passage, start, end):
-            return start, end
+            return _with_punctuation(passage, start, end, quote)
     return None
+
+
+def _true_places(piece: _Piece, passage: _Passage) -> list[tuple[int, int]]:
+    places = list(_places([token.word for token in piece.tokens], passage))
+    ours = code.pieces(piece.text, piece.tokens[0].start, piece.tokens[-1].end) if places else []
+    return [(start, end) for start, end in places if not code.differs(ours, passage.code_in(start, end))]
 
 
 def _places(words: list[str], passage: _Passage) -> Iterator[tuple[int, int]]:
@@ -199,16 +257,24 @@ def _is_typo(typed: str, passage: _Passage, index: int) -> bool:
         and typed[0] == word[0]
         and (typed[-1] == word[-1] or sorted(typed) == sorted(word) or typed == word[:-1])
         and typed not in passage.vocabulary
+        and is_misspelling(typed, word, passage.text[max(passage.tokens[index].start - 150, 0) :])
     )
 
 
 def _honest_gap(passage: _Passage, start: int, end: int) -> bool:
     """Whether an ellipsis may stand for these tokens."""
-    if start >= end:
-        return start == end
+    if start > end:
+        return False
+    if any(map(passage.starts_row, range(start, end + 1))):
+        # Otherwise one row's name could be given another's value.
+        return passage.starts_row(start) and passage.starts_row(end)
     closes, opens = passage.starts_sentence(start), passage.starts_sentence(end)
     if closes and opens:
         return True  # Whole sentences were left out, so this is two quotes.
+    if any(piece.is_code and not piece.text.isalnum() for piece in passage.code_in(start - 1, end + 1)):
+        return False
+    if start == end:
+        return True
     hidden = range(start, end)
     if any(map(passage.is_vital, hidden)) or _negative_ending("".join(passage.words[start:end])):
         return False
@@ -222,7 +288,14 @@ def _honest_edges(passage: _Passage, start: int, end: int) -> bool:
         or _cuts_a_word(passage, end)
         or _follows_negation(passage, start)
         or _stops_short(passage, end)
+        or _joins_rows(passage, start, end)
     )
+
+
+def _joins_rows(passage: _Passage, start: int, end: int) -> bool:
+    """Whether the end of one row of a table runs into the start of the next."""
+    inside_row = _CELL_BREAK.search(passage.before(start)) and not passage.starts_row(start)
+    return bool(inside_row) and any(map(passage.starts_row, range(start + 1, end)))
 
 
 def _cuts_a_word(passage: _Passage, edge: int) -> bool:
@@ -272,6 +345,10 @@ def _negative_ending(text: str) -> bool:
 
 
 def _long_enough(tokens: list[Token], passage: _Passage, start: int, end: int) -> bool:
+    if passage.starts_row(start) and passage.starts_row(end):
+        cells = [_CELL_BREAK.search(passage.before(index)) for index in range(start + 1, end)]
+        if any(cells):
+            return True
     spoken = [token for token in tokens if token.word[-1] not in "%$€£"]
     weights = [(0.5 if token.is_unspaced else 1, token.word not in lexicon.STOP_WORDS) for token in spoken]
     words, content = sum(weight for weight, _ in weights), sum(weight for weight, counts in weights if counts)
