@@ -103,6 +103,24 @@ def test_an_invented_literal_is_named_with_its_place(answer, kind, text):
     assert [(each.kind, answer[each.start : each.end]) for each in found] == [(kind, text)]
 
 
+def test_a_word_of_the_prose_is_no_source_for_a_key_where_keys_are_shown_as_code():
+    answer = fenced("yaml", "caching: true")
+    found = missing_literals(answer, ["For caching, set `memo: true`."], ["How do I turn caching on?"])
+    assert [each.text for each in found] == ["caching"]
+    assert missing_literals(answer, ["Turn on the caching option."]) == ()
+    assert missing_literals(answer, ["Set `memo: true`, and turn on **caching** too."]) == ()
+
+
+def test_a_flags_choice_needs_a_source_but_the_readers_own_path_does_not():
+    documents = ["Run `tint paint --shade blue --out art`. Green works too."]
+    for answer, missing in {
+        "`tint paint --shade=pink`": ["pink"],
+        "`tint paint --shade green --out ./mine`": [],
+        "`tint paint --shade amber`": [],
+    }.items():
+        assert [each.text for each in missing_literals(answer, documents, ["I want amber"])] == missing
+
+
 def test_the_list_has_an_end():
     answer = " ".join(f"https://oakford.org/{n}" for n in range(500))
     assert len(missing_literals(answer, DOCS)) == MAX_MISSING

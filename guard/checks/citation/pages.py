@@ -17,7 +17,7 @@ _PAGE = re.compile(
     r"(?:\Z| [|·•–—-]|  )"
 )
 _LINE_NUMBER = re.compile(r"[ \t]{0,8}(\d{1,4})[ \t]+(?=\S)")
-_TITLE_CHARS, _TITLE_LINES = 100, 3
+_TITLE_CHARS, _TITLE_LINES, _MOST_PAGES = 100, 3, 500
 _CONDITIONAL = lexicon.NEGATIONS | lexicon.MODALS | lexicon.LIMITERS
 
 Line = re.Match[str]
@@ -29,7 +29,7 @@ def without_furniture(text: str, quoted: str) -> str:
     spans = [*_line_numbers(lines)]
     if ends := [index for index in range(len(lines) - 1) if _ends_page(lines, index)]:
         words = f" {' '.join(_words(quoted))} "
-        spans += [_margins(lines, index, words) for index in ends]
+        spans += [_margins(lines, index, words) for index in ends[:_MOST_PAGES]]
     if not spans:
         return text
     characters = list(text)

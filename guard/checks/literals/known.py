@@ -15,6 +15,7 @@ _MARKED = re.compile(r"`([\w-]+)`")
 _USED = re.compile(r"\b(\w+)(?:\(|\.[A-Za-z_]|::|->)")
 _IMPORTED = re.compile(r"^(?:import (?=\w+$)|from (?=\w+ import ))(\w+)", re.M)
 _PAIR = re.compile(r"(?<![\w-])(?=([\w-]+) ([a-z][\w-]*|-))")
+_SETTING = re.compile(r"\w(?:: | ?= ?)\S")
 _IN_CODE = re.compile(r"```.*?```|`[^`\n]+`|^(?: {4}|\t|\$ ).*?$", re.S | re.M)
 
 
@@ -65,6 +66,17 @@ class Known:
         """Whether the documents call it, or take a member of it."""
         return name in self._used
 
+    def only_in_prose(self, key: str) -> bool:
+        """Whether the documents show their settings as code, and have this word only in running text."""
+        if not (key.isalpha() and key.islower() and self.documents_name(key) and _SETTING.search(self._code)):
+            return False
+        set_off = re.search(rf"[*\"'|.] ?{key}\b|\b{key} ?[:=*\"'|(]", self.text)
+        return not set_off and key not in _names("\n".join(_IN_CODE.findall(self.text)))
+
+    def shows_choice(self, flag: str) -> bool:
+        """Whether the documents' code gives this flag a plain word as its value."""
+        return re.search(rf"{re.escape(flag)}[ =][a-z]{{2,}}(?![^\s`])", self._code) is not None
+
     def marks_as_code(self, name: str) -> bool:
         return name in self._used or name in self._marked
 
@@ -98,9 +110,13 @@ class Known:
         return {*_USED.findall(self.documents), *_IMPORTED.findall(self.documents)}
 
     @cached_property
+    def _code(self) -> str:
+        return "\n".join(_IN_CODE.findall(self.documents))
+
+    @cached_property
     def _pairs(self) -> dict[str, set[str]]:
         pairs: dict[str, set[str]] = {}
-        for first, second in _PAIR.findall("\n".join(_IN_CODE.findall(self.documents))):
+        for first, second in _PAIR.findall(self._code):
             pairs.setdefault(first, set()).add(second)
         return pairs
 

@@ -38,7 +38,7 @@ def missing_in_settings(code: Snippet, syntax: str, known: Known, answer: str) -
     keys = [
         key for key in (_assigned if syntax == "ini" else _nested)(code) if _NAME.fullmatch(key.word.text)
     ]
-    unknown = [key for key in keys if not _is_known(key.word.text, known)]
+    unknown = [key for key in keys if not _is_known(key.word.text, syntax, known)]
     # JSON is as often the reader's own data, so it must be mostly the documents' to count as theirs.
     if syntax == "json" and 2 * len(unknown) > len(keys):
         return
@@ -55,8 +55,9 @@ def missing_in_settings(code: Snippet, syntax: str, known: Known, answer: str) -
             yield word.literal("setting")
 
 
-def _is_known(key: str, known: Known) -> bool:
-    return key in known or glue.is_placeholder(key) or ("." in key and key.rpartition(".")[2] in known)
+def _is_known(key: str, syntax: str, known: Known) -> bool:
+    named = key in known and (syntax == "json" or not known.only_in_prose(key))
+    return named or glue.is_placeholder(key) or ("." in key and key.rpartition(".")[2] in known)
 
 
 def _assigned(code: Snippet) -> Iterator[_Key]:

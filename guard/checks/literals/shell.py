@@ -131,12 +131,27 @@ def _of_the_product(program: str, rest: list[Word], known: Known) -> Iterator[Li
         asks = flag.text in ("--help", "-h") or (flag.text in ("--version", "-V", "-v") and len(rest) == 1)
         if not (asks or has_flag(flag.text, known)):
             yield flag.literal("flag")
+    yield from _choices(own, known)
     if rest and known.words_after(program) - {"-"}:
         word = rest[0].text
         if re.fullmatch("[a-z][a-z-]+", word) and not (
             word in known or word == "help" or glue.is_placeholder(word)
         ):
             yield rest[0].literal("command")
+
+
+def _choices(words: list[Word], known: Known) -> Iterator[Literal]:
+    """A plain word after a flag, such as a format. The reader's own names are paths, quoted, or typed."""
+    for word, following in pairwise([*words, Word("", 0)]):
+        flag, joined, rest = word.text.partition("=")
+        value = Word(rest, word.start + len(flag) + 1) if joined else following
+        is_plain = flag.startswith("--") and re.fullmatch("[a-z]{2,}", value.text)
+        if (
+            is_plain
+            and known.shows_choice(flag)
+            and not (value.text in known or glue.is_placeholder(value.text))
+        ):
+            yield value.literal("flag")
 
 
 def _of_a_common_command(program: str, rest: list[Word], known: Known) -> Iterator[Literal]:
