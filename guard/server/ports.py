@@ -10,6 +10,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from guard.core.errors import InputError
+from guard.server.protocol import HttpProtocol
 
 BACKLOG = 2048
 
@@ -44,6 +45,7 @@ def address(listener: socket.socket) -> str:
 def in_background(app: ASGIApp, listener: socket.socket) -> Iterator[None]:
     config = uvicorn.Config(
         app,
+        http=HttpProtocol,
         lifespan="off",
         log_config=None,
         access_log=False,

@@ -21,6 +21,7 @@ from starlette.types import ASGIApp
 from guard.core.errors import GuardError
 from guard.server.backlog import clearing_backlog
 from guard.server.ports import BACKLOG
+from guard.server.protocol import HttpProtocol
 from guard.telemetry.logs import configure_logging
 from guard.telemetry.metrics import Metrics
 
@@ -83,6 +84,7 @@ def work(build: Build, listener: socket.socket, report: Connection, replacement:
     config = uvicorn.Config(
         app,
         interface="asgi3",
+        http=HttpProtocol,
         lifespan="on",
         log_config=None,
         access_log=False,

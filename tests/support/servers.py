@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import uvicorn
 
+from guard.server.protocol import HttpProtocol
 from tests.support.replies import reply_to
 
 
@@ -27,7 +28,12 @@ class Served:
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         options = {"log_config": None, "server_header": False, "date_header": False, "proxy_headers": False}
         config = uvicorn.Config(
-            app, lifespan=lifespan, interface="asgi3", timeout_graceful_shutdown=1, **options
+            app,
+            http=HttpProtocol,
+            lifespan=lifespan,
+            interface="asgi3",
+            timeout_graceful_shutdown=1,
+            **options,
         )
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
