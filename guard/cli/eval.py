@@ -1,15 +1,22 @@
 """`guard eval`."""
 
 import json
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option, echo
+from typer import Argument, Context, Exit, Option, echo
 
+from guard.cli.again import again, flags
 from guard.core.errors import InputError, ModelError
+
+if TYPE_CHECKING:
+    from guard.evals.report import Report
 
 
 def eval_set(
+    context: Context,
     file: Annotated[
         str, Argument(metavar="FILE", help="A golden set (CSV, xlsx, JSON, JSONL), or a saved run.")
     ],
@@ -101,13 +108,33 @@ def eval_set(
     if csv:
         _write(csv, as_csv(found))
     if report:
-        _write(report, as_html(found))
+        _write(report, as_html(found, list(_next(context, found))))
     if not found.passed:
         raise Exit(1)
     if all(row.outcome == "error" for row in run.rows):
         raise ModelError(f"No question got a reply. {run.rows[0].reason}")
     if not any(row.scores for row in run.rows):
         raise InputError(f"{file}: no row could be scored. The warnings say why.")
+
+
+def _next(context: Context, found: "Report") -> Iterator[tuple[str, str]]:
+    given, run = context.params, found.run
+    # The run's own target has no password in it, and a header may hold a key.
+    same = {"file": run.set, "target": run.target, "model": run.model, "header": None}
+    if {"false abstention", "missed abstention"} & set(found.diagnosis):
+        words = ["guard", "tune", *flags(context, "profile", "config")]
+        yield "Find the threshold that the labels on your traffic support:", shlex.join(words)
+    if earlier := given["baseline"] or given["save"] or (given["file"] != run.set and given["file"]):
+        when = (
+            "After a change, see whether it helped"
+            if found.diagnosis
+            else "Gate each release on the saved run"
+        )
+    else:
+        earlier, when = "baseline.json", "After a change, compare with it"
+        yield "Keep a run to compare with:", again(context, **same, save=earlier)
+    margin = 0.05 if given["margin"] is None else given["margin"]
+    yield f"{when}:", again(context, **same, save=None, baseline=earlier, margin=margin)
 
 
 def _check_outputs(file: Path, outputs: list[Path]) -> None:

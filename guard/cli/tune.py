@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, echo
+from typer import Argument, Context, Option, echo
 
+from guard.cli.again import again
 from guard.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def tune(
+    context: Context,
     file: Annotated[
         str | None, Argument(metavar="[FILE]", help="Labelled rows, in place of the log.")
     ] = None,
@@ -72,7 +74,8 @@ def tune(
         from guard.tuning.page import render
 
         try:
-            report.write_text(render(proposal), encoding="utf-8", errors="replace")
+            page = render(proposal, _next(context, certified=proposal.choice.certified))
+            report.write_text(page, encoding="utf-8", errors="replace")
         except OSError as error:
             raise InputError(f"{report}: {error.strerror}.") from None
     if write:
@@ -81,6 +84,14 @@ def tune(
         after = load_settings(target).bots()
         if others := [name for name in bots if name != profile and after[name].policy != bots[name].policy]:
             echo(f"These profiles inherit them, and were not tuned: {', '.join(others)}.", err=True)
+
+
+def _next(context: Context, *, certified: bool) -> list[tuple[str, str]]:
+    if not certified:
+        where = "more rows in the file" if context.params["file"] else "the queue on the review page"
+        return [(f"Label {where}, then tune again:", again(context, write=None, force=None))]
+    why = "Read the questions that would flip. If you accept them, put the thresholds in the settings:"
+    return [(why, again(context, write=True, report=None, as_json=None))]
 
 
 def _goal(abstention: float | None, hallucination: float | None, joint: bool, confidence: float) -> "Goal":

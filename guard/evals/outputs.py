@@ -2,10 +2,10 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from io import StringIO
 from pathlib import Path
 
-from jinja2 import Environment, StrictUndefined
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
@@ -16,6 +16,7 @@ from guard.evals.diagnosis import diagnose_row
 from guard.evals.report import Report
 from guard.evals.run import TARGETS
 from guard.files.tables import safe_cell
+from guard.review import rendering
 
 _ROWS_SHOWN, _CELL_CHARS, _PIPE_COLUMNS = 50, 100, 150
 # A terminal would obey these.
@@ -67,10 +68,10 @@ def as_csv(report: Report) -> str:
     return sheet.getvalue()
 
 
-def as_html(report: Report) -> str:
-    source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
-    template = Environment(autoescape=True, undefined=StrictUndefined).from_string(source)
-    return template.render(report=report, tables=tables, diagnose=diagnose_row, targets=TARGETS)
+def as_html(report: Report, next: Sequence[tuple[str, str]]) -> str:
+    """`next` holds the commands to run, each after its reason."""
+    shown = {"tables": tables, "diagnose": diagnose_row, "targets": TARGETS}
+    return rendering.report(Path(__file__).with_name("report.html"), report=report, next=next, **shown)
 
 
 def _cut(text: str) -> str:

@@ -19,6 +19,8 @@ class Table:
     rows: list[list[str]]
     # The columns that hold figures.
     figures: range
+    # The rows that miss their target.
+    missed: tuple[int, ...] = ()
 
 
 def number(value: float | None, form: str = ".2f") -> str:
@@ -64,7 +66,9 @@ def _means(report: Report) -> Table:
         for name, m in report.means.items()
     ]
     head = ["metric", "mean", "95% interval", "target", "scored", "n/a", "unscored"]
-    return Table("Scores", head, rows, range(1, 7))
+    means = enumerate(report.means.items())
+    missed = (at for at, (name, m) in means if m.mean is not None and m.mean < TARGETS.get(name, 0) - 1e-9)
+    return Table("Scores", head, rows, range(1, 7), tuple(missed))
 
 
 def _abstention(report: Report) -> Table:

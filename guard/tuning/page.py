@@ -1,26 +1,27 @@
 """A proposal as one HTML file that loads nothing else."""
 
+from collections.abc import Sequence
 from io import StringIO
 from pathlib import Path
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from guard.review.rendering import report
 from guard.tuning import wording
 from guard.tuning.proposal import Proposal
 
-_COLOURS = {True: "#0072b2", False: "#d55e00"}
+_COLOURS = {True: "#3574d9", False: "#d99000"}
 _LINES = {"now": ("#666666", "--", "s"), "proposed": ("#000000", "-", "o")}
 
 
-def render(proposal: Proposal) -> str:
-    source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
-    template = Environment(autoescape=True, undefined=StrictUndefined).from_string(source)
-    return template.render(proposal=proposal, words=wording, plots=_plots(proposal))
+def render(proposal: Proposal, next: Sequence[tuple[str, str]]) -> str:
+    """`next` holds the commands to run, each after its reason."""
+    template = Path(__file__).with_name("report.html")
+    return report(template, proposal=proposal, words=wording, plots=_plots(proposal), next=next)
 
 
 def _plots(proposal: Proposal) -> dict[str, Markup]:
@@ -53,7 +54,7 @@ def _plots(proposal: Proposal) -> dict[str, Markup]:
         x, y = (np.searchsorted(values, every) / len(values) for values in scores.values())
         axes.plot(x, y, color=_COLOURS[True])
         if proposal.goal.kind != "hallucination":
-            axes.axvspan(0, proposal.goal.rate, color="#009e73", alpha=0.15, label="budget")
+            axes.axvspan(0, proposal.goal.rate, color="#3d9a6a", alpha=0.15, label="budget")
         for name, at in marks.items():
             point = [np.mean(values < at) for values in scores.values()]
             axes.plot(*point, _LINES[name][2], color=_LINES[name][0], label=name)

@@ -38,10 +38,13 @@ class Case:
     def risk(self) -> float | None:
         return self.findings.faithfulness.risk if self.findings.faithfulness else None
 
+    @property
+    def scored(self) -> Findings:
+        """Where a system prompt's facts were scored, `no_context` came from the threshold of the day."""
+        return replace(self.findings, no_context=False) if self.findings.relevance else self.findings
+
     def delivered(self, policy: Policy) -> bool:
-        # Where a system prompt's facts were scored, `no_context` came from the threshold of the day.
-        found = replace(self.findings, no_context=False) if self.findings.relevance else self.findings
-        return decide(found, policy).delivers
+        return decide(self.scored, policy).delivers
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from guard.core.decide import Policy
+from guard.core.decide import Policy, fault
+from guard.core.findings import Check
 from guard.tuning.proposal import Flip, Proposal, Step
 from guard.tuning.sample import SHOWN
 
@@ -47,6 +48,25 @@ def table_titles(proposal: Proposal) -> dict[str, str]:
         word = "Proposed" if proposal.choice.certified else "Uncertified"
         titles["proposed"] = f"{word}: {thresholds(proposal, proposal.proposed)}"
     return titles
+
+
+def against_budget(proposal: Proposal, name: str) -> tuple[str, bool | None]:
+    """What one of the tables' policies does to the labelled rows, and whether that is over the budget."""
+    table, kind = proposal.tables[name], proposal.goal.kind
+    if kind == "hallucination":
+        errors, rows = table.no_answered, table.no_answered + table.yes_answered
+        said = f"{errors:,} of {rows:,} delivered answers are unfaithful"
+    elif kind == "joint":
+        errors, rows = table.yes_abstained, table.yes_abstained + table.yes_answered
+        said = f"It refuses {errors:,} of {rows:,} answerable questions"
+    else:
+        policy = proposal.proposed if name == "proposed" and proposal.proposed else proposal.now
+        scored = [case for case in proposal.sample.cases if case.answerable and case.score is not None]
+        errors = sum(bool(fault(Check.GATE, case.scored, policy)) for case in scored)
+        said = f"The gate stops {errors:,} of {(rows := len(scored)):,} answerable questions"
+    if not rows:
+        return f"{said}.", None
+    return f"{said}, or {errors / rows:.1%}.", errors / rows > proposal.goal.rate
 
 
 def share(step: Step) -> str:

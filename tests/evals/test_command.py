@@ -1,11 +1,13 @@
 import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from guard.core.errors import InputError
 from guard.testing import assert_scores
+from tests.support.pages import next_commands
 from tests.support.replies import ANSWER, CAKE, PHRASE, QUESTION
 
 OTHER = "The car park closes at night."
@@ -121,6 +123,17 @@ def test_a_row_that_loses_its_score_cannot_slip_past_the_baseline(run):
     assert (
         run([GOOD, GOOD | {"answer": "garbled"}], *THREE, "--baseline", "a.json", "--margin", 0.1).status == 1
     )
+
+
+def test_the_report_marks_missed_targets_and_names_commands_that_run(run):
+    run([GOOD, INVENTED, REFUSED], *THREE, "--header", "X-Key: sesame", "--report", "out.html")
+    page = Path("out.html").read_text()
+    assert re.findall(r"(\w+) <span[^>]*>below target", page) == ["faithfulness", "answer_rate"]
+    assert "sesame" not in page
+    tune, (_, *keep), (_, *compare) = next_commands(page)
+    assert tune == ["tune"]
+    assert run(*keep).status == 0
+    assert "Against the baseline" in run(*compare).out
 
 
 def test_users_text_stays_text_and_the_worst_row_comes_first(run):

@@ -2,6 +2,7 @@
 
 import html
 import re
+import shlex
 
 import pytest
 
@@ -40,3 +41,8 @@ def hidden(reply):
 
 def words(reply):
     return " ".join(html.unescape(re.sub(r"<[^>]+>", "", reply.text.partition("<main")[2])).split())
+
+
+def next_commands(page):
+    """The arguments of each command that a report names."""
+    return [shlex.split(html.unescape(line))[1:] for line in re.findall(r"<pre><code>(.*?)</code>", page)]

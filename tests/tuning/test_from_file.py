@@ -1,6 +1,10 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from guard.core.errors import InputError
+from guard.files.settings import load_settings
+from tests.support.pages import next_commands
 
 
 def test_enough_rows_certify_a_threshold_and_show_what_it_changes(tune, rows):
@@ -38,6 +42,19 @@ def test_a_risk_is_measured_where_none_is_stored(tune, rows):
     found = tune(rows(-5, extra), "--max-hallucination", 0.1)
     assert list(found["tables"]["proposed"].values()) == [1, 0, 0, 1]
     assert not found["certified"]
+
+
+def test_the_report_marks_a_missed_budget_and_names_a_command_that_applies_it(tune, rows, tmp_path):
+    (config := tmp_path / "my bot.yaml").write_text("gate: {min_score: 30}")
+    tune(rows(), "--config", config, "--max-false-abstention", 0.06, "--report", "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert f"Written {datetime.now(UTC):%Y-%m-%d}" in page
+    now, proposed = page.split("Proposed: ")
+    assert "stops 30 of 59" in now and "over the budget of 6%" in now
+    assert "within the budget of 6%" in proposed
+    [(_, *arguments)] = next_commands(page)
+    tune(*arguments)
+    assert load_settings(config).gate.min_score == 0
 
 
 def test_users_text_stays_text_in_the_report_and_the_terminal(tune, rows, tmp_path):
