@@ -42,7 +42,7 @@ citation:
 faithfulness:
   # off, monitor (checked after replying) or enforce (checked first).
   mode: monitor
-  # upstream catches the most: your own LLM checks each answer, in a second call on the request's key.
+  # upstream is recommended: your own LLM checks each answer, in a second call on the request's key.
   # local costs no tokens. cascade asks an LLM only where local is in doubt. judge asks the LLM below.
   checker: local
   # A cheaper model of your upstream to judge with. null is the request's own.

@@ -15,7 +15,7 @@ data:
     #   api: tei
     #   model: BAAI/bge-reranker-v2-m3
     #   min_score: 0.05
-    # To ask a judge, and load no entailment model here:
+    # To ask a judge, and load no entailment model here (checker: upstream asks the bot's own LLM instead):
     # faithfulness:
     #   checker: judge
     # judge:

@@ -26,7 +26,7 @@ These need no source:
 - saying that the passages do not cover something, where they do not.
 
 Reply in JSON and nothing else: {"unsupported": [<words copied exactly from the answer>]}. Give one short \
-entry for each fault, and an empty list if there is none.\
+entry for each fault, or {"unsupported": []} if there is none.\
 """
 # Older messages than fit in this are left out.
 _HISTORY_CHARS = 40_000

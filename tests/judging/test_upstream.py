@@ -144,6 +144,21 @@ def test_in_monitor_and_shadow_the_reply_does_not_wait_for_the_judge(guarded, up
     assert [seen.header("authorization") for seen in judged(upstream)] == ["Bearer own"]
 
 
+@pytest.mark.parametrize(
+    ("draft", "why"), [(PHRASE, "model_abstained"), (f'Quote: "{INVENTED}"\n{INVENTED}', "quote_not_found")]
+)
+def test_what_is_withheld_already_costs_no_verdict(guarded, upstream, draft, why):
+    answers_and_judges(upstream, draft)
+    guard = guarded()
+    assert (guard.record(guard.ask()).decision.reason, judged(upstream)) == (why, [])
+
+
+def test_the_judge_does_not_read_the_bots_reasoning(guarded, upstream):
+    answers_and_judges(upstream, f"<think>{INVENTED}</think>\n{GOOD}")
+    assert reason(guarded().ask()) is None
+    assert [material(seen)["answer"].strip() for seen in judged(upstream)] == [ANSWER]
+
+
 @each_dialect
 def test_a_second_draft_is_told_the_fault_and_judged_too(guarded, upstream, dialect):
     answers_and_judges(upstream, FAULTY, GOOD)
