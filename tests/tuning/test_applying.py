@@ -4,6 +4,7 @@ import pytest
 
 from guard.core.errors import InputError
 from guard.files.settings import load_settings
+from guard.runtime.summary import warnings
 
 SHIPPED = (Path(__file__).parents[2] / "config/guard.yaml").read_text()
 FILE = Path("guard.yaml")
@@ -39,6 +40,15 @@ def test_the_joint_policy_is_written_whole(tune, rows):
     found = tune(rows(answer="Leave is 25 days.", risk=0.25, checker="nli"), "--joint", "--write")
     assert load_settings().policy.version == found["policy_version"]
     assert (load_settings().faithfulness.max_risk, load_settings().faithfulness.scorer) == (0.25, "nli")
+
+
+def test_a_limit_for_the_upstream_judge_is_tuned_only_on_its_own_verdicts(tune, rows):
+    FILE.write_text("faithfulness: {checker: upstream}\n")
+    with pytest.raises(InputError, match="your settings ask the upstream"):
+        tune(rows(answer="Leave is 25 days.", risk=0.25, checker="nli"), "--joint", "--write")
+    tune(rows(answer="Leave is 25 days.", risk=0, checker="upstream m"), "--joint", "--write")
+    assert load_settings().faithfulness.scorer == "upstream m"
+    assert warnings(load_settings().changed({"gate": {"enabled": False}})) == []
 
 
 @pytest.mark.parametrize(
