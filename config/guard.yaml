@@ -4,7 +4,7 @@
 # shadow measures everything and changes nothing; start there, then enforce. off only forwards.
 mode: enforce
 
-# abstain, or retry: ask the model once more, saying what was wrong.
+# abstain; retry: ask the model once more; trim: cut the unsupported sentences; flag: mark them.
 on_failure: abstain
 
 upstream:

@@ -12,7 +12,7 @@ from guard.core.roles import Embedder
 from guard.core.settings import Settings
 from guard.core.turn import Draft, Terms, Turn
 from guard.text.markdown import Piece
-from guard.text.sentences import edited
+from guard.text.sentences import Edit, edited
 
 T = TypeVar("T")
 # Work on plain text, on a local model, or that only waits for another server.
@@ -50,6 +50,9 @@ class Case:
     states_fact: bool = False
     # Those in the text and those beside it. None where none was asked for or given.
     quotes: tuple[str, ...] | None = None
+    # The edits of the answer that `findings.mend` stands for, and what a trim leaves of it.
+    mends: tuple[Edit, ...] = ()
+    remainder: str | None = None
 
     @property
     def answer(self) -> str:

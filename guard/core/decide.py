@@ -2,15 +2,22 @@
 
 import hashlib
 import json
+import sys
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
-from guard.core.decision import Decision, Outcome, Reason
-from guard.core.findings import Check, Findings
+from guard.core.decision import MENDS, Decision, Outcome, Reason, Remedy
+from guard.core.findings import Check, Findings, Place, answer_risk
 
-# The faults that a model can mend when it is told of them.
-_MENDABLE = (Reason.QUOTE_MISSING, Reason.QUOTE_NOT_FOUND, Reason.LITERAL_NOT_FOUND, Reason.UNFAITHFUL)
+# The faults that lie in some of the answer's words. Without a true quote, none of them is vouched for.
+_IN_PLACES = (Reason.LITERAL_NOT_FOUND, Reason.UNFAITHFUL)
+# The faults that each remedy can put right.
+_REMEDIES = {
+    Remedy.RETRY: (Reason.QUOTE_MISSING, Reason.QUOTE_NOT_FOUND, *_IN_PLACES),
+    Remedy.TRIM: _IN_PLACES,
+    Remedy.FLAG: _IN_PLACES,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +39,8 @@ class Policy:
         """The same, in any process, for policies that decide alike."""
         terms = [float(self.min_score), float(self.max_risk), sorted(self.enforced), sorted(self.fail_open)]
         terms += ["verify", *sorted(self.waived)] * self.verifies
+        terms += [self.on_failure] * (self.on_failure in MENDS)
         return hashlib.sha256(json.dumps(terms).encode()).hexdigest()[:12]
-
-
-class Remedy(StrEnum):
-    RETRY = "retry"
 
 
 def is_doubtful(found: Findings, policy: Policy) -> bool:
@@ -63,15 +67,19 @@ def decide(found: Findings, policy: Policy) -> Decision:
     """The earliest check to fail or break gives the reason, so later findings never change it."""
     if found.calls_tool:
         return Decision(Reason.TOOL_CALL)
-    enforced = required(found, policy)
+    enforced, mend = required(found, policy), accepted_mend(found, policy)
     for check in Check:
         if check in enforced and check in found.failed and check not in policy.fail_open:
             return Decision(Reason.CHECK_FAILED)
-        if check in enforced and (reason := fault(check, found, policy)):
+        if (
+            check in enforced
+            and (reason := fault(check, found, policy))
+            and not (mend and reason in _IN_PLACES)
+        ):
             return Decision(reason)
         if check is Check.GATE and found.declined:
             return Decision(Reason.MODEL_ABSTAINED)
-    return Decision(Reason.SMALL_TALK if found.small_talk else None)
+    return Decision(Reason.SMALL_TALK if found.small_talk and not mend else None, mend)
 
 
 def fault(check: Check, found: Findings, policy: Policy) -> Reason | None:
@@ -90,16 +98,51 @@ def fault(check: Check, found: Findings, policy: Policy) -> Reason | None:
 
 def remedy(found: Findings, policy: Policy) -> Remedy | None:
     """What to try before a draft is withheld."""
-    mendable = decide(found, policy).reason in _MENDABLE
-    return Remedy.RETRY if mendable and policy.on_failure == Remedy.RETRY and not found.retried else None
+    reason = decide(found, policy).reason
+    helps = (each for each, faults in _REMEDIES.items() if each == policy.on_failure and reason in faults)
+    return None if found.retried else next(helps, None)
+
+
+def faulty_places(found: Findings, policy: Policy) -> list[Place]:
+    """The words that keep a draft from passing: missing literals, and as few claims as can be.
+
+    The riskiest go first, and of equals the later, since the earlier may have been released.
+    """
+    enforced = required(found, policy)
+    literals = found.literals if Check.LITERALS in enforced else None
+    places = [Place(each.start, each.end) for each in literals or ()]
+    if found.faithfulness and Check.FAITHFULNESS in enforced and fault(Check.FAITHFULNESS, found, policy):
+        claims = sorted(found.faithfulness.claims, key=lambda claim: (claim.risk, claim.start))
+        risks = [claim.risk for claim in claims]
+        kept = bisect_left(
+            range(len(claims)), True, key=lambda at: answer_risk(risks[: at + 1]) > policy.max_risk
+        )
+        # A risk that no claim accounts for is the whole answer's.
+        places += [Place(each.start, each.end) for each in claims[kept:]] or [Place(0, sys.maxsize)]
+    return places
+
+
+def accepted_mend(found: Findings, policy: Policy) -> Remedy | None:
+    mend = found.mend
+    if not mend or mend.kind != policy.on_failure:
+        return None
+    # It may have been measured under another threshold.
+    if not (places := faulty_places(found, policy)) or not all(map(mend.touches, places)):
+        return None
+    if mend.kind is Remedy.TRIM:
+        return mend.kind if mend.answers and not mend.loses_step else None
+    # In doubt, a reply with nothing sound to say is off the topic, and a mark would not put that right.
+    return mend.kind if mend.answers or not is_doubtful(found, policy) else None
 
 
 def choose(drafts: Mapping[int, Findings], policy: Policy) -> int:
-    """The draft that a reply's decision describes: one on which a check broke, else the first to pass."""
-    decisions = {index: decide(found, policy) for index, found in drafts.items()}
-    return min(
-        decisions, key=lambda i: (decisions[i].outcome is not Outcome.ERROR, not decisions[i].delivers)
-    )
+    """The draft that a decision describes: one on which a check broke, a mended one, or one that passed."""
+
+    def rank(index: int) -> tuple[bool, ...]:
+        decision = decide(drafts[index], policy)
+        return decision.outcome is Outcome.ERROR, bool(decision.mended), decision.delivers
+
+    return max(drafts, key=rank)
 
 
 def withholds_aside(found: Findings, policy: Policy) -> bool:

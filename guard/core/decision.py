@@ -34,6 +34,16 @@ class Reason(StrEnum):
     CLIENT_LEFT = "client_left"
 
 
+class Remedy(StrEnum):
+    """What `on_failure` may try before a draft is withheld."""
+
+    RETRY = "retry"
+    TRIM = "trim"
+    FLAG = "flag"
+
+
+# The remedies that change the draft itself.
+MENDS = (Remedy.TRIM, Remedy.FLAG)
 REASONS: dict[Outcome, tuple[Reason | None, ...]] = {
     Outcome.ANSWER: (None,),
     Outcome.ABSTAIN: (
@@ -56,6 +66,8 @@ class Decision:
     """The reason fixes the outcome, so an error cannot be recorded as an abstention."""
 
     reason: Reason | None = None
+    # Only an answer is ever mended.
+    mended: Remedy | None = None
 
     @property
     def outcome(self) -> Outcome:

@@ -1,8 +1,13 @@
 """What the checks measured. Nothing here knows a threshold."""
 
+import math
 import typing
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+
+from guard.core.decision import Remedy
 
 
 class Check(StrEnum):
@@ -24,8 +29,8 @@ class Relevance:
     scores: tuple[float | None, ...] = ()
     # Why the score may mean little: the text is in a language that the scorer cannot read.
     note: str | None = None
-    # The second opinion, where one was asked for: the passages may bear on the question, whatever the score.
-    plausible: bool = False
+    # The second opinion: the passages may bear on the question, whatever the score. None: not asked.
+    plausible: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +92,36 @@ class Faithfulness:
         return sum(claim.supported for claim in self.claims) / len(self.claims) if self.claims else None
 
 
+def answer_risk(risks: Sequence[float]) -> float:
+    """Never below the riskiest claim's. The squares keep many faint doubts from adding up to much."""
+    return math.sqrt(1 - math.prod(1 - risk**2 for risk in risks))
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Offsets into the answer; `end` is exclusive."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Mend:
+    """What a trim would cut from a draft that has failed, or a flag would mark in it."""
+
+    kind: Remedy
+    # In order, and apart.
+    places: tuple[Place, ...]
+    # Without the faults, the rest passes the checks and answers the question. None: nobody needed to know.
+    answers: bool | None = None
+    # The rest is a procedure with a step missing.
+    loses_step: bool = False
+
+    def touches(self, words: Place | Claim) -> bool:
+        at = bisect_right(self.places, words.start, key=lambda place: place.end)
+        return at < len(self.places) and self.places[at].start < words.end
+
+
 @dataclass(frozen=True, slots=True)
 class Findings:
     """A check that did not run is None.
@@ -109,3 +144,4 @@ class Findings:
     failed: tuple[Check, ...] = ()
     # These are the findings on a second draft.
     retried: bool = False
+    mend: Mend | None = None

@@ -7,8 +7,8 @@ from hashlib import sha256
 from typing import Any
 
 from guard.core.decide import Policy, fault, is_doubtful
-from guard.core.decision import Decision
-from guard.core.findings import Check, Findings, Span
+from guard.core.decision import Decision, Remedy
+from guard.core.findings import Check, Findings, Span, answer_risk
 from guard.core.turn import Terms, Turn
 
 MAX_USER = 200
@@ -53,12 +53,22 @@ class Record:
     refused: bool = False
     # The part of the answer that the user got, where that was neither all of it nor none.
     delivered: str | None = None
+    # The answer with its notice or its marks, where it was mended. It is not logged.
+    mended_answer: str | None = None
     findings: Findings = field(default_factory=Findings)
     decision: Decision = field(default_factory=Decision)
     corpus_version: str | None = None
     # Whether the random audit drew this request, and the chance that it would.
     audited: bool = False
     audit_chance: float = 0
+
+    @property
+    def risk(self) -> float | None:
+        """Of what the user got, or of the draft where they got none of it."""
+        faith, mend = self.findings.faithfulness, self.findings.mend
+        if faith and mend and self.decision.mended is Remedy.TRIM and self.delivered is not None:
+            return answer_risk([claim.risk for claim in faith.claims if not mend.touches(claim)])
+        return faith.risk if faith else None
 
     def describe(self) -> dict[str, Any]:
         """The public JSON form of a decision."""
@@ -67,7 +77,11 @@ class Record:
             details = self._details(check)
             checks[check.value] = details and {"passed": not fault(check, found, self.policy), **details}
         reason = self.decision.reason and self.decision.reason.value
-        return {"id": self.id, "decision": self.decision.outcome.value, "reason": reason, **checks}
+        mended = self.decision.mended and self.decision.mended.value
+        head = {"id": self.id, "decision": self.decision.outcome.value, "reason": reason, "mended": mended}
+        if mended and self.mended_answer:
+            head["mended_answer"] = self.mended_answer
+        return head | checks | ({"mend": asdict(found.mend)} if found.mend else {})
 
     def _details(self, check: Check) -> dict[str, Any] | None:
         found = self.findings

@@ -71,6 +71,8 @@ class Terms:
     rewrite: bool = False
     # The history comes from the app, and not from the end user.
     trusts_history: bool = True
+    # The reply is prose that has not left yet, so it can be trimmed or flagged.
+    may_mend: bool = True
 
 
 @dataclass(frozen=True, slots=True)

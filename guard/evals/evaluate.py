@@ -105,7 +105,8 @@ def _read(file: Path | str, *, needs_contexts: bool) -> list[Row]:
 
 
 def _result(row: Row, reply: Reply, guard: Guard) -> Result:
-    text = well_formed(reply.text or "").strip()
+    # A trim's notice is the guard's, and no claim of the bot's.
+    text = well_formed(reply.text or "").strip().removesuffix(guard.settings.mend.notice).rstrip()
     case, abstain = case_of(guard.settings, row.question, (), text), guard.settings.abstain
     # The bot may answer in another language than the question's.
     phrases = (abstain.phrase, *abstain.phrases.values())

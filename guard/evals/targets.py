@@ -30,7 +30,8 @@ class Reply:
 
 def recorded(row: Row) -> Reply:
     reason = "The guard recorded an error." if row.decision == "error" else ""
-    return Reply(row.answer, row.contexts, decision=row.decision or "", reason=reason)
+    trimmed = row.delivered if row.decision == "answer" else None
+    return Reply(trimmed or row.answer, row.contexts, decision=row.decision or "", reason=reason)
 
 
 class Target:

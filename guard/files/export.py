@@ -7,6 +7,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any, TextIO
 
+from guard.core.decide import is_doubtful
 from guard.core.labels import VERDICTS, Label, Source
 from guard.core.record import Record
 from guard.core.turn import Turn
@@ -52,6 +53,8 @@ def exported(record: Record, labels: Mapping[Source, Label]) -> dict[str, Any]:
         "delivered": record.delivered,
         "missing_literals": [literal.text for literal in found.literals or ()],
         "terms": terms.model_dump() if (terms := row_terms(record)) else None,
+        "mended": record.decision.mended,
+        "gate_doubtful": relevance and is_doubtful(found, record.policy),
     }
 
 
@@ -61,6 +64,7 @@ def row_terms(record: Record) -> RowTerms | None:
     return RowTerms(
         phrase=record.terms.phrase,
         trusts_history=record.terms.trusts_history,
+        may_mend=record.terms.may_mend,
         gated=record.turn.gated,
         scores=tuple(passage.score for passage in record.turn.passages),
         links=(*record.turn.links, *(passage.id for passage in record.turn.passages if passage.id)),

@@ -56,6 +56,7 @@ class RowTerms(BaseModel):
     calls_tool: bool
     # The links that the model was shown, and the passages' ids.
     links: tuple[str, ...] = ()
+    may_mend: bool = True
 
 
 class Row(BaseModel):

@@ -12,9 +12,11 @@ import structlog
 
 from guard.checks.case import Bench, Case, Scorers, Step, Work
 from guard.checks.citation.quote_lines import SplitReply
+from guard.checks.mending.check import with_mend
 from guard.checks.order import CHECKS
 from guard.checks.reading import read_draft, read_message
-from guard.core.decide import decide, required
+from guard.core.decide import decide, fault, remedy, required
+from guard.core.decision import MENDS, Remedy
 from guard.core.errors import GuardError, Overloaded
 from guard.core.findings import Check, Findings
 from guard.core.record import Record
@@ -23,6 +25,7 @@ from guard.judging.judges import Judges
 from guard.pipeline.lanes import Lanes
 from guard.pipeline.scale import GateWatch
 from guard.telemetry.metrics import Metrics
+from guard.text.sentences import edited
 
 log = structlog.get_logger()
 T = TypeVar("T")
@@ -66,20 +69,25 @@ class Assessor:
             case = replace(case, findings=Findings(failed=case.findings.failed))
         for step in CHECKS:
             if step.check not in case.done and (case.draft or not step.needs_draft):
-                due = step.check is only if only else self._is_due(step, case.findings, depth)
+                due = step.check is only if only else self._is_due(step, case, depth)
                 case = await self._measure(step, case, depth, live) if due else case
-        return case
+        kind = None if only or "mend" in case.done else self._mending(case)
+        return await self._mend(case, kind, live) if kind else case
 
     def delivers(self, case: Case) -> bool:
         return decide(case.findings, self.policy).delivers
 
-    def _is_due(self, step: Step, found: Findings, depth: Depth) -> bool:
+    def _mending(self, case: Case) -> Remedy | None:
+        kind = remedy(case.findings, self.policy)
+        return kind if kind in MENDS and case.terms.may_mend else None
+
+    def _is_due(self, step: Step, case: Case, depth: Depth) -> bool:
         monitored = self.policy.monitored if depth >= Depth.MONITORED else ()
-        if step.check not in (*required(found, self.policy), *monitored):
+        if step.check not in (*required(case.findings, self.policy), *monitored):
             return False
         # What is found of a draft cannot settle a check that comes before it.
         may_skip = step.costly and step.needs_draft and depth < Depth.EVERYTHING
-        return not may_skip or decide(found, self.policy).delivers
+        return not may_skip or self.delivers(case) or bool(self._mending(case))
 
     async def _read(
         self,
@@ -94,15 +102,23 @@ class Assessor:
         read = await self._guarded(checks[0], work, live) or self._failed(case, checks)
         return replace(read, done=read.done | {name})
 
-    async def _measure(self, step: Step, case: Case, depth: Depth, live: bool) -> Case:
+    async def _mend(self, case: Case, kind: Remedy, live: bool) -> Case:
+        """If it breaks, so has the check whose fault it was to mend."""
+        reason = decide(case.findings, self.policy).reason
+        check = next(each for each in Check if fault(each, case.findings, self.policy) is reason)
+        bench = self._bench(Check.FAITHFULNESS, case, Depth.REQUIRED, live)
+        work = with_mend(case, kind, bench, partial(self.assess, live=live))
+        mended = await self._guarded(check, work, live) or self._failed(case, [check])
+        return replace(mended, done=mended.done | {"mend"})
+
+    def _bench(self, check: Check, case: Case, depth: Depth, live: bool) -> Bench:
         async def run(kind: Work, work: Callable[[], T]) -> T:
             if kind == "text":
                 return await self.lanes.read(case.size, work)
-            lane = self.lanes.remote if kind == "remote" else self.lanes.scorer(step.check, case.size, live)
+            lane = self.lanes.remote if kind == "remote" else self.lanes.scorer(check, case.size, live)
             return await lane.run(work)
 
-        started = time.perf_counter()
-        bench = Bench(
+        return Bench(
             self.settings,
             self._scorers,
             run,
@@ -111,6 +127,9 @@ class Assessor:
             judge=lambda: self.judges.own,
             waiting=self.lanes.judging[live].waiting,
         )
+
+    async def _measure(self, step: Step, case: Case, depth: Depth, live: bool) -> Case:
+        started, bench = time.perf_counter(), self._bench(step.check, case, depth, live)
         found = await self._guarded(step.check, step.measure(case, bench), live)
         if found is None:
             return self._failed(case, [step.check])
@@ -150,3 +169,4 @@ def enter(case: Case, record: Record) -> None:
     if draft := case.draft:
         record.draft, record.answer, record.quotes = draft.text, case.answer, case.quotes
         record.refused = draft.refused
+        record.mended_answer = edited(case.answer, case.mends) if case.mends else None

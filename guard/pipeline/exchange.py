@@ -7,9 +7,9 @@ from functools import partial
 import structlog
 
 from guard.checks.case import Case
-from guard.checks.citation.check import quote_edits
-from guard.core.decide import Remedy, choose, decide, remedy, withholds_aside
-from guard.core.decision import Decision, Outcome, Reason
+from guard.checks.mending.check import mended_edits
+from guard.core.decide import choose, decide, remedy, withholds_aside
+from guard.core.decision import Decision, Outcome, Reason, Remedy
 from guard.core.errors import BadRequest, CheckFailed, ExchangeError, Overloaded, UpstreamError
 from guard.core.ports import Caller, Upstream
 from guard.core.record import Record
@@ -131,12 +131,17 @@ class Exchange:
             return await self._refuse(shown, reply)
         self._decide(shown)
         self._delivered = [each for index, each in cases.items() if self._edit(reply, index, each)]
+        if self._record.decision.mended:
+            # The record goes on telling of this draft, whatever is found of the other choices later.
+            self._record.delivered, self._delivered = shown.remainder, [shown]
         return await self._out.finish(reply.framing, reply.flush())
 
     async def _weigh(self, case: Case, reply: Reply) -> tuple[Cases, Case]:
         """Each draft's case, and the one that the decision describes."""
         drafts = reply.drafts(structured=self._call.structured)
         cases = {index: await self._assess(replace(case, draft=draft)) for index, draft in drafts.items()}
+        if self._release and 0 in cases:
+            cases[0] = self._release.within_reach(cases[0])
         return cases, cases[choose({index: each.findings for index, each in cases.items()}, self._policy)]
 
     def _may_retry(self) -> bool:
@@ -172,8 +177,9 @@ class Exchange:
             reply.withhold(index, text, structured=self._call.structured)
             return False
         elided = withholds_aside(case.findings, self._policy)
-        edits = (Edit(0, reply.choices[index].length, _ELIDED),) if elided else quote_edits(case)
-        reply.edit(index, self._release.then(edits) if self._release and index == 0 else edits)
+        edits = [Edit(0, reply.choices[index].length, _ELIDED)] if elided else mended_edits(case)
+        change = reply.mend if case.mends else reply.edit
+        change(index, self._release.then(edits) if self._release and index == 0 else edits)
         return not elided
 
     async def _refuse(self, case: Case, reply: Reply | None) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 
 from guard.checks.case import Case
 from guard.checks.citation.check import quote_edits
+from guard.checks.mending.check import mended_edits
 from guard.core.decide import required
 from guard.core.findings import Check
 from guard.core.turn import Draft
@@ -32,7 +33,8 @@ class Release:
         self.end = 0
         # The case of the text that has left.
         self.let_out: Case | None = None
-        self._assessor, self._case, self._passed = assessor, case, case
+        # A part is never mended: that takes the whole answer, which may yet turn out to hold nothing else.
+        self._assessor, self._case, self._passed = assessor, _unmendable(case), case
         self._edits: list[Edit] = []
         self._scanned = self._last_end = self._tried = self._reasoned = 0
         checked_first = Check.FAITHFULNESS in required(case.findings, assessor.policy)
@@ -62,6 +64,11 @@ class Release:
         rest = [edit._replace(start=max(edit.start, self.end)) for edit in edits if edit.end > self.end]
         return self._edits + rest
 
+    def within_reach(self, whole: Case) -> Case:
+        """The whole answer's case, less a mend that would have to change text that has left."""
+        changes = set(mended_edits(whole)).difference(quote_edits(whole))
+        return _unmendable(whole) if any(edit.start < self.end for edit in changes) else whole
+
     def cut_short(self, whole: Case, notice: str) -> list[Edit]:
         self.let_out = self._passed
         # Reasoning with no opening tag is known only at its end, and a sentence of it may have passed.
@@ -80,6 +87,11 @@ class Release:
         in_aside = any(edit.end == len(text) for edit in (*edits, *case.split.reasoning))
         if case.states_fact and not in_aside and not _leads_in(case) and self._assessor.delivers(case):
             self._edits, self.end, self._passed = self.then(edits), len(text), case
+
+
+def _unmendable(case: Case) -> Case:
+    found, terms = replace(case.findings, mend=None), replace(case.terms, may_mend=False)
+    return replace(case, findings=found, terms=terms, mends=(), remainder=None)
 
 
 def _is_open(text: str, sources: Sequence[str]) -> bool:

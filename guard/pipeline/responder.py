@@ -109,4 +109,6 @@ class Responder:
             headers["x-guard-decision"] = decision.outcome
         if decided and decision.reason:
             headers["x-guard-reason"] = decision.reason
+        if decided and decision.mended:
+            headers["x-guard-mended"] = decision.mended
         await self._caller.start(status, headers)

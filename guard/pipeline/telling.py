@@ -28,6 +28,7 @@ def terms_of(call: Call, settings: Settings) -> Terms:
         keep=settings.citation.keep_quote or call.asks_for_quote or call.sealed,
         rewrite=call.asks_for_quote,
         trusts_history=not call.sealed,
+        may_mend=not call.structured,
     )
 
 

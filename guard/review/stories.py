@@ -1,6 +1,6 @@
 """What the user got, and why, in one sentence."""
 
-from guard.core.decision import Outcome, Reason
+from guard.core.decision import Outcome, Reason, Remedy
 from guard.core.findings import Check
 from guard.core.record import Record
 
@@ -44,12 +44,18 @@ def story(record: Record) -> str:
         return f"The user got the start of this answer, and the rest was withheld, because {why}."
     if outcome is Outcome.ERROR:
         return f"The user got {'no reply' if reason is Reason.CLIENT_LEFT else 'an error'}, because {why}."
+    if (mend := record.findings.mend) and mend.kind is Remedy.TRIM:
+        why += f", and a trim would have {'lost a step' if mend.loses_step else 'left no answer'}"
     draft = " and never saw the draft" if record.answer and not record.findings.declined else ""
     return f"The user got a refusal{draft}, because {why}."
 
 
 def _answer(record: Record) -> str:
     found, policy = record.findings, record.policy
+    if mended := record.decision.mended:
+        how = f"its unsupported words {'left out' if mended is Remedy.TRIM else 'marked as unverified'}"
+        shadow = f"this answer unchanged, as the mode is shadow; enforced, it would have {how}"
+        return shadow if record.mode == "shadow" else f"this answer with {how}"
     if found.faithfulness and found.faithfulness.risk > policy.max_risk:
         return f"this answer although {_risk(record)}, because faithfulness is only monitored"
     if found.failed:

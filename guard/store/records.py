@@ -88,7 +88,7 @@ def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         "gate_score": relevance and relevance.score,
         "gate_exact": relevance and relevance.exact,
         "gate_scorer": relevance and relevance.scorer,
-        "risk": faith and faith.risk,
+        "risk": record.risk,
         "checker": faith and faith.checker,
         "min_score": record.policy.min_score,
         "max_risk": record.policy.max_risk,
@@ -167,6 +167,9 @@ def _record(row: Mapping[str, Any]) -> Record:
     # Nor did it keep more than the quotes that it checked.
     replay = row["replay"] or {"quotes": row["quotes"] if cited and not cited["located"] else None}
     turn = None if row["question"] is None else {**row, **replay}
+    # A mend is measured only on a draft that has failed, so an answer with one was mended.
+    mend = None if row["reason"] else found.get("mend")
+    decision = {"reason": row["reason"], "mended": mend and mend["kind"]}
     return _RECORD.validate_python(
-        {**row, **replay, "user": row["user_id"], "turn": turn, "decision": {"reason": row["reason"]}}
+        {**row, **replay, "user": row["user_id"], "turn": turn, "decision": decision}
     )

@@ -4,8 +4,8 @@ from functools import cache
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from guard.core.decide import Policy
-from guard.core.decision import REASONS
+from guard.core.decide import Policy, is_doubtful
+from guard.core.decision import MENDS, REASONS
 from guard.core.findings import Check
 from guard.core.record import Record
 from guard.core.settings import Limits
@@ -21,6 +21,10 @@ _REQUESTS = Counter(
 _VERDICTS = Counter("guard_faithfulness_checks", "Faithfulness checks, by result.", ["result", "profile"])
 _RETRIES = Counter("guard_retries", "Second calls to the model, by result.", ["result", "profile"])
 _TOKENS = Counter("guard_judge_tokens", "Tokens that a judge has used.", ["judge", "kind", "profile"])
+_MENDS = Counter("guard_mends", "Answers that were trimmed or flagged.", ["kind", "mode", "profile"])
+_DOUBTS = Counter(
+    "guard_gate_doubts", "Requests that went on in doubt, by their end.", ["decision", "mode", "profile"]
+)
 _FAULTS = Counter("guard_faults", "Faults of the guard itself.", ["kind"])
 _LIMITS = Counter("guard_limit_hits", "Times that a limit was reached.", ["limit"])
 _GATE = Histogram(
@@ -63,6 +67,9 @@ class Metrics:
         for outcome, reasons in REASONS.items():
             for reason in reasons:
                 _counter(_REQUESTS, outcome.value, reason.value if reason else "", mode, profile)
+            _counter(_DOUBTS, outcome.value, mode, profile)
+        for mend in MENDS:
+            _counter(_MENDS, mend.value, mode, profile)
         for result in ("faithful", "unfaithful", "error", "skipped"):
             _counter(_VERDICTS, result, profile)
         for result in ("recovered", "failed", "error"):
@@ -97,6 +104,10 @@ class Metrics:
     def count(self, record: Record) -> None:
         outcome, reason = record.decision.outcome, record.decision.reason
         _counter(_REQUESTS, outcome.value, reason.value if reason else "", record.mode, record.profile).inc()
+        if mend := record.decision.mended:
+            _counter(_MENDS, mend.value, record.mode, record.profile).inc()
+        if is_doubtful(record.findings, record.policy):
+            _counter(_DOUBTS, outcome.value, record.mode, record.profile).inc()
 
     def observe(self, record: Record) -> None:
         found = record.findings

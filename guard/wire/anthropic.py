@@ -1,6 +1,8 @@
 """Anthropic's Messages API."""
 
 import secrets
+from bisect import bisect_left
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -159,3 +161,16 @@ class AnthropicReply(Reply):
             # The API refuses an empty block when the client sends it back as history.
             message = self._held[0].data
             message["content"] = [block for block in message["content"] if block.get("text") != ""]
+
+    def mend(self, index: int, edits: Sequence[Edit]) -> None:
+        """A stream loses its emptied blocks too. The SDKs take a block's index for its place in a list."""
+        self.edit(index, edits)
+        placed = [frame for frame in self._held if isinstance((frame.data or {}).get("index"), int)]
+        parts = [(f.data["index"], f.data.get("content_block") or f.data.get("delta") or {}) for f in placed]
+        begun = {at for at, part in parts if part.get("type") == "text"}
+        empty = sorted(begun - {at for at, part in parts if part.get("text")})
+        gone = {id(frame) for frame in placed if frame.data["index"] in empty}
+        self._held = deque(frame for frame in self._held if id(frame) not in gone)
+        for frame in placed:
+            if earlier := bisect_left(empty, frame.data["index"]):
+                frame.data["index"], frame.raw = frame.data["index"] - earlier, None

@@ -1,5 +1,6 @@
 """A RAG app's own JSON, read by the configured paths."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -9,7 +10,7 @@ from guard.core.errors import BadRequest, ExchangeError, UnreadableReply
 from guard.core.record import user_name
 from guard.core.settings import App, Settings
 from guard.core.turn import Message, Passage, Turn
-from guard.text.sentences import Edit, well_formed
+from guard.text.sentences import Edit, edited, well_formed
 from guard.wire.app_errors import error_event
 from guard.wire.bodies import Json, dump, parse
 from guard.wire.dialect import Call, Dialect
@@ -149,16 +150,23 @@ class AppReply(Reply):
                 choice.add(*place)
         return True
 
+    def mend(self, index: int, edits: Sequence[Edit]) -> None:
+        draft = self.choices[index].text
+        self._clear(self._traces, draft, edited(draft, edits))
+        self.edit(index, edits)
+
     def withhold(self, index: int, phrase: str, *, structured: bool) -> None:
         draft = self.choices[index].text
-        emptied = (list_path(self._passages_path), *self._traces)
+        self._clear((list_path(self._passages_path), *self._traces), draft, phrase)
+        self.edit(index, [Edit(0, len(draft), phrase)])
+
+    def _clear(self, emptied: Sequence[str], draft: str, instead: str) -> None:
         for frame in self._held:
             for holder, key in [place for path in emptied for place in places(path, frame.data)]:
                 if isinstance(holder[key], list | str | dict):
                     holder[key], frame.raw = type(holder[key])(), None
-            if len(draft.strip()) >= _SHORTEST_COPY and _scrub(frame.data, draft.strip(), phrase):
+            if len(draft.strip()) >= _SHORTEST_COPY and _scrub(frame.data, draft.strip(), instead):
                 frame.raw = None
-        self.edit(index, [Edit(0, len(draft), phrase)])
 
 
 def _scrub(data: Any, draft: str, phrase: str) -> bool:

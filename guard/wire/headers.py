@@ -30,7 +30,7 @@ HOP_BY_HOP = frozenset(
         "host",
     ]
 )
-OURS = ("x-guard-id", "x-guard-decision", "x-guard-reason")
+OURS = ("x-guard-id", "x-guard-decision", "x-guard-reason", "x-guard-mended")
 
 
 def copied(raw: Iterable[tuple[bytes, bytes]], without: Collection[str] = ()) -> MutableHeaders:

@@ -143,6 +143,10 @@ class Reply(ABC):
         while choice.slots:
             self._write(choice.slots.popleft(), text, edits)
 
+    def mend(self, index: int, edits: Sequence[Edit]) -> None:
+        """Edits that change what the answer says, so that no copy of it may stay as it was."""
+        self.edit(index, edits)
+
     def withhold(self, index: int, phrase: str, *, structured: bool) -> None:
         """Put the phrase in the place of one choice among several."""
         self.edit(index, [Edit(0, self.choices[index].length, phrase)])

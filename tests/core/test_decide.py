@@ -2,9 +2,20 @@ from dataclasses import replace
 
 import pytest
 
-from guard.core.decide import Policy, Remedy, choose, decide, remedy, withholds_aside
-from guard.core.decision import Outcome, Reason
-from guard.core.findings import Check, Citation, Faithfulness, Findings, Relevance, Span
+from guard.core.decide import Policy, choose, decide, faulty_places, remedy, withholds_aside
+from guard.core.decision import Decision, Outcome, Reason, Remedy
+from guard.core.findings import (
+    Check,
+    Citation,
+    Claim,
+    Faithfulness,
+    Findings,
+    Mend,
+    Place,
+    Relevance,
+    Span,
+    answer_risk,
+)
 
 POLICY = Policy(min_score=0, max_risk=0.5, enforced=tuple(Check))
 LOW, RISKY = Relevance(-0.1, "scorer"), Faithfulness((), 0.6, "checker")
@@ -57,6 +68,32 @@ def test_a_fault_in_the_draft_is_retried_once_where_the_policy_says_so():
     assert (remedy(risky, retrying), remedy(risky, POLICY)) == (Remedy.RETRY, None)
     hopeless = (replace(risky, retried=True), replace(risky, relevance=LOW), Findings(declined=True))
     assert [remedy(found, retrying) for found in hopeless] == [None] * 3
+
+
+def claims(*risks):
+    made = tuple(Claim("a", 10 * at, 10 * at + 5, risk < 0.5, risk) for at, risk in enumerate(risks))
+    return Faithfulness(made, answer_risk(risks), "checker")
+
+
+def test_as_few_claims_are_at_fault_as_will_bring_the_risk_within_the_limit():
+    found = Findings(faithfulness=claims(0.4, 0.9, 0.4, 0.1))
+    assert sorted(place.start for place in faulty_places(found, POLICY)) == [10, 20]
+    assert faulty_places(found, replace(POLICY, enforced=(Check.LITERALS,))) == []
+
+
+def test_a_mend_stands_only_if_it_reaches_every_fault_and_leaves_an_answer():
+    trimming, mend = replace(POLICY, on_failure="trim"), Mend(Remedy.TRIM, (Place(10, 15),), answers=True)
+    found = Findings(faithfulness=claims(0.4, 0.9), mend=mend)
+    assert decide(found, trimming) == Decision(None, Remedy.TRIM)
+    refused = [
+        decide(found, POLICY),
+        decide(found, replace(trimming, max_risk=0.3)),
+        decide(replace(found, mend=replace(mend, answers=False)), trimming),
+        decide(replace(found, mend=replace(mend, loses_step=True)), trimming),
+    ]
+    assert refused == [Decision(Reason.UNFAITHFUL)] * 4
+    assert decide(replace(found, citation=Citation((), ())), trimming) == Decision(Reason.QUOTE_MISSING)
+    assert trimming.version != POLICY.version
 
 
 def test_among_drafts_a_broken_check_comes_first_and_then_the_first_to_pass():

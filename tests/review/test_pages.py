@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from guard.core.decision import Decision, Reason
-from guard.core.findings import Citation, Findings, Span
+from guard.core.decision import Decision, Reason, Remedy
+from guard.core.findings import Citation, Findings, Mend, Span
 from guard.core.turn import Passage, Turn
 from guard.review.marks import marked
 from guard.review.stories import story
@@ -30,6 +30,11 @@ def test_an_empty_log_and_one_without_text_still_render(client, log):
     assert "Nothing is waiting" in client.get("/queue").text
 
 
+def _mended(kind, **fields):
+    record = answered(risk=0.99, decision=Decision(None, kind), **fields)
+    return replace(record, findings=replace(record.findings, mend=Mend(kind, ())))
+
+
 def _declined(record):
     return replace(record, findings=replace(record.findings, declined=True))
 
@@ -42,6 +47,8 @@ def _declined(record):
         (refused(), r"got a refusal, because the passages are not about the question \(score -10.80"),
         (answered(risk=0.99, decision=Decision(Reason.UNFAITHFUL)), "refusal and never saw the draft"),
         (answered(decision=Decision(Reason.QUOTE_MISSING), delivered="Keep"), "got the start of this answer"),
+        (_mended(Remedy.TRIM, delivered="Keep"), "unsupported words left out"),
+        (_mended(Remedy.FLAG, mode="shadow"), "unchanged.* marked as unverified"),
         (refused(mode="shadow", answer="By the oak."), "got this answer, as the mode is shadow"),
         (_declined(refused(mode="shadow")), "got the model's own refusal"),
         (

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from guard.checks.conversation.statements import split_answer
-from guard.checks.faithfulness.local import answer_risk
 from guard.checks.faithfulness.locating import Place, locate
-from guard.core.findings import Claim, Faithfulness
+from guard.core.findings import Claim, Faithfulness, answer_risk
 from guard.text.markdown import Piece
 
 # Between these risks the local checker is often wrong, so a judge is worth its cost.

@@ -1,12 +1,11 @@
 """The local checker: how likely is it that a statement does not follow from the evidence?"""
 
-import math
 from collections.abc import Sequence
 
 from guard.checks.conversation.reply import Reader
 from guard.checks.faithfulness.briefs import Briefs
 from guard.checks.faithfulness.meaning import risks_by_meaning
-from guard.core.findings import Claim, Faithfulness
+from guard.core.findings import Claim, Faithfulness, answer_risk
 from guard.core.roles import Embedder
 from guard.core.turn import Turn
 from guard.core.weighing import Checker, Verdict
@@ -35,11 +34,6 @@ def check_locally(
         if no_claim <= 0.5
     )
     return Faithfulness(claims, answer_risk([claim.risk for claim in claims]), name)
-
-
-def answer_risk(risks: Sequence[float]) -> float:
-    """Never below the riskiest claim's. The squares keep many faint doubts from adding up to much."""
-    return math.sqrt(1 - math.prod(1 - risk**2 for risk in risks))
 
 
 def _is_foreign(pieces: Sequence[Piece], turn: Turn) -> bool:

@@ -13,6 +13,7 @@ from guard.core.settings.checks import (
     Faithfulness,
     Gate,
     Judge,
+    Mending,
     Streaming,
 )
 from guard.core.settings.operation import Admin, Audit, Limits, Server, Store
@@ -37,6 +38,7 @@ __all__ = [
     "Gate",
     "Judge",
     "Limits",
+    "Mending",
     "Profile",
     "Prompts",
     "Server",

@@ -4,7 +4,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from guard.core.settings.values import Count, Seconds, Section, Share, Url, Word, language_code
+from guard.core.settings.values import (
+    Count,
+    Marker,
+    Seconds,
+    Section,
+    Share,
+    Url,
+    Word,
+    holds_text,
+    language_code,
+)
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_CHECKER = "builtin"
@@ -27,6 +37,13 @@ class Abstain(Section):
     """The phrase for questions in other languages, by code: `{de: "Das weiß ich nicht."}`."""
     contact: Annotated[str, Field(min_length=1)] | None = None
     """A line that follows the phrase, such as `Ask hr@example.com.`"""
+
+
+class Mending(Section):
+    notice: Marker = "[Part of this answer was left out, because the documents do not support it.]"
+    """Ends an answer that `on_failure: trim` has shortened."""
+    mark: Annotated[str, AfterValidator(holds_text)] = "[unverified: {text}]"
+    """What `on_failure: flag` makes of an unsupported sentence, which stands at `{text}`."""
 
 
 class Gate(Section):

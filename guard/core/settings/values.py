@@ -36,6 +36,12 @@ def _marker(text: str) -> str:
     return text
 
 
+def holds_text(mark: str) -> str:
+    if mark.count("{text}") != 1 or mark.strip() == "{text}":
+        raise ValueError('needs {text} once, and a mark beside it, such as "[unverified: {text}]"')
+    return mark
+
+
 def language_code(code: str) -> str:
     if code not in LANGUAGES:
         raise ValueError("is not a language that can be detected. Use a two-letter code, such as de or ja")
@@ -59,7 +65,7 @@ JsonPath = Annotated[str, AfterValidator(_json_path)]
 Marker = Annotated[str, AfterValidator(_marker)]
 Word = BeforeValidator(_word)
 Mode = Annotated[Literal["enforce", "shadow", "off"], Word]
-OnFailure = Annotated[Literal["abstain", "retry"], Word]
+OnFailure = Annotated[Literal["abstain", "retry", "trim", "flag"], Word]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(gt=0)]

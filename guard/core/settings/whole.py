@@ -7,7 +7,7 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from guard.core.decide import Policy
 from guard.core.findings import Check
-from guard.core.settings.checks import Abstain, Citation, Faithfulness, Gate, Judge, Streaming
+from guard.core.settings.checks import Abstain, Citation, Faithfulness, Gate, Judge, Mending, Streaming
 from guard.core.settings.operation import Admin, Audit, Limits, Server, Store
 from guard.core.settings.placement import App, Prompts, Upstream
 from guard.core.settings.values import Mode, OnFailure, Section, Word
@@ -27,6 +27,7 @@ class Profile(Section):
     corpus_version: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     upstream: Upstream = Upstream()
     abstain: Abstain = Abstain()
+    mend: Mending = Mending()
     gate: Gate = Gate()
     citation: Citation = Citation()
     faithfulness: Faithfulness = Faithfulness()
@@ -45,7 +46,7 @@ class Settings(Section):
     mode: Mode = "enforce"
     """`shadow` measures everything and changes nothing. `off` only forwards: the switch for an incident."""
     on_failure: OnFailure = "abstain"
-    """`retry` asks the model once more, saying what was wrong with its quote or its claim."""
+    """`retry` asks the model once more. `trim` cuts the unsupported sentences, and `flag` marks them."""
     device: Annotated[Literal["cpu", "cuda"], Word] = "cpu"
     """Where local models run: `cpu` on ONNX Runtime, `cuda` on sentence-transformers."""
     corpus_version: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
@@ -53,6 +54,7 @@ class Settings(Section):
     server: Server = Server()
     upstream: Upstream = Upstream()
     abstain: Abstain = Abstain()
+    mend: Mending = Mending()
     prompts: Prompts = Prompts()
     gate: Gate = Gate()
     citation: Citation = Citation()
