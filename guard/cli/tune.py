@@ -79,7 +79,7 @@ def tune(
         except OSError as error:
             raise InputError(f"{report}: {error.strerror}.") from None
     if write:
-        write_settings(target, profile, changes_for(proposal, settings, force=force))
+        write_settings(target, profile, changes_for(proposal, settings, force=force), bots)
         echo(f"Wrote {target}. A running guard takes the thresholds by itself.", err=True)
         after = load_settings(target).bots()
         if others := [name for name in bots if name != profile and after[name].policy != bots[name].policy]:

@@ -5,6 +5,7 @@ from typing import Any
 from starlette.datastructures import Headers
 
 from guard.checks.case import Case
+from guard.core.decide import is_doubtful
 from guard.core.decision import Decision, Outcome, Reason
 from guard.core.settings import Settings
 from guard.pipeline.reading import Request, read_body, read_call
@@ -43,6 +44,7 @@ def explanation(body: bytes, settings: Settings) -> dict[str, Any]:
         "scores": [scores.get(index) for index in range(len(turn.passages))],
         "facts": list(turn.facts),
         "min_score": settings.policy.min_score,
+        "doubtful": is_doubtful(case.findings, settings.policy),
         "decision": decision.outcome if decision else None,
         "reason": decision.reason if decision else None,
         "would": _would(decision, call, case, settings),
@@ -77,4 +79,6 @@ def _would(decision: Decision | None, call: Call, case: Case, settings: Settings
         path = with_preset(settings.app).passages
         return f"call the app, and check its answer against its passages at {path}."
     instructs = instruction_for(call, case, settings)
-    return f"call the model{', asking for a quote,' * bool(instructs)} and check its reply."
+    proof = " The gate is in doubt, so every statement must rest on the passages."
+    asking = f"call the model{', asking for a quote,' * bool(instructs)} and check its reply."
+    return asking + proof * is_doubtful(case.findings, settings.policy)

@@ -13,6 +13,7 @@ from guard.judging.judges import judge_name
 from guard.runtime.gate import gate_scorer_name as gate_scorer_name
 from guard.runtime.gate import load_gate, relevance_of
 from guard.runtime.local_models import checker_model, embedder_of, has_embedder
+from guard.scoring.hub import EMBEDDER
 from guard.scoring.models import load_checker, prepared_name
 from guard.text.language import phrase_for
 from guard.text.markdown import Piece
@@ -64,7 +65,14 @@ def checker_name(settings: Settings) -> str:
 def is_checker(name: str, settings: Settings) -> bool:
     """Whether risks under this name are in the scale of these settings' checker."""
     present = checker_name(settings)
+    if is_by_meaning(name):
+        return settings.checker not in _JUDGES
     return name == present or (settings.borrows and name.startswith(f"{present} "))
+
+
+def is_by_meaning(name: str) -> bool:
+    """The embedder stood in for a local checker that cannot read the language."""
+    return name.startswith(EMBEDDER)
 
 
 def stand_in_note(settings: Settings, place: str) -> str:

@@ -15,8 +15,8 @@ from guard.core.findings import Check
 from guard.core.settings import DEFAULT_PROFILE, Settings
 from guard.files.settings import load_settings
 from guard.runtime.gate import gate_scorer_name
-from guard.runtime.scorers import is_checker
-from guard.tuning.proposal import Proposal
+from guard.runtime.scorers import checker_name, is_checker
+from guard.tuning.proposal import Proposal, below
 
 Changes = dict[str, dict[str, Any]]
 
@@ -27,7 +27,9 @@ def changes_for(proposal: Proposal, settings: Settings, *, force: bool) -> Chang
         raise InputError("--write: these labels suggest no threshold, so nothing was written.")
     if not force and (doubt := _doubt(proposal, settings)):
         raise InputError(f"--write: nothing was written, as {doubt}, or give --force.")
-    changes: Changes = {"gate": {"min_score": proposed.min_score, "scorer": sample.scorer}}
+    # Left unset, `below` would turn to the hard gate as soon as `min_score` is written.
+    gate = {"min_score": proposed.min_score, "below": below(proposed), "scorer": sample.scorer}
+    changes: Changes = {"gate": gate}
     if Check.GATE not in proposal.now.enforced:
         changes["gate"]["enabled"] = True
     if proposal.goal.kind != "gate":
@@ -41,16 +43,22 @@ def _doubt(proposal: Proposal, settings: Settings) -> str | None:
         return f"the value is not certified. Label {proposal.choice.labels_needed:,} more"
     if sample.scorer != APP_SCORER and sample.scorer != (name := gate_scorer_name(settings)):
         return f'the scores are from "{sample.scorer}" and your settings use "{name}". Give --rescore'
-    if proposal.goal.kind != "gate" and settings.borrows and not is_checker(sample.checker or "", settings):
+    if proposal.goal.kind == "gate":
+        return None
+    enforcing = settings.changed({"faithfulness": {"mode": "enforce"}})
+    if is_checker(sample.checker or "", enforcing):
+        return None
+    if enforcing.borrows:
         return (
             f'the risks are from "{sample.checker}" and your settings ask the upstream. Tune on the log, or '
             f"set faithfulness.checker: {settings.stand_in}"
         )
-    return None
+    name = checker_name(enforcing)
+    return f'the risks are from "{sample.checker}" and your settings use "{name}". Give --rescore'
 
 
-def write_settings(file: Path, profile: str, changes: Changes) -> None:
-    """A running guard sees the old file or the new, never a part."""
+def write_settings(file: Path, profile: str, changes: Changes, bots: Mapping[str, Settings]) -> None:
+    """A running guard sees the old file or the new, never a part. `bots` are as they were before."""
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
@@ -69,6 +77,12 @@ def write_settings(file: Path, profile: str, changes: Changes) -> None:
             bot = _section(_section(document, "profiles"), profile)
         for name, values in changes.items():
             _section(bot, name).update(values)
+        for name, other in bots.items() if profile == DEFAULT_PROFILE else ():
+            # A profile would inherit `below`, and lose the kind of gate that its own settings gave it.
+            if other.gate.below is None and below(other.policy) != changes["gate"]["below"]:
+                _section(_section(_section(document, "profiles"), name), "gate")["below"] = below(
+                    other.policy
+                )
         with draft.open("w", encoding="utf-8") as stream:
             # First, as the file may hold keys.
             if target.exists():

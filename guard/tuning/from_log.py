@@ -34,8 +34,13 @@ def log_sample(
     fair = fair_labels(engine, start=which.since or 0, end=which.until or 1e18, profile=which.profile)
     chances: dict[str, float] = {}
     policies: dict[str, Policy] = {}
+    hard_gated = 0
     for record, said in track(_labelled(engine, where)):
         case = _case(record, said, fair.get(record.id), measurer)
+        was_hard = Check.GATE in record.policy.enforced and not record.policy.verifies
+        if "faithful" in case.random and was_hard and measurer.settings.verifies:
+            # Nobody labelled the answers that doubt would have let through.
+            case, hard_gated = replace(case, random=case.random - {"faithful"}), hard_gated + 1
         if case.answerable is None and case.faithful is None:
             continue
         sample.cases.append(case)
@@ -43,6 +48,11 @@ def log_sample(
             chances[case.id] = record.audit_chance
             policies[case.id] = record.policy
     measurer.keep_one_scorer(sample)
+    if hard_gated and measurer.risks:
+        sample.notes.append(
+            f"{hard_gated:,} answers passed a hard gate, so their faithful labels cannot certify "
+            "gate.below: verify, which lets more through. Label newer ones, or set gate.below: abstain."
+        )
     for case in sample.cases:
         if "faithful" in case.random:
             sample.loosest = _stricter(sample.loosest, policies[case.id])

@@ -7,6 +7,8 @@ from functools import cached_property
 
 from guard.checks.case import Case
 from guard.checks.gate.relevance import APP_SCORER
+from guard.checks.gate.second_opinion import is_plausible
+from guard.checks.reading import read_message
 from guard.core.errors import InputError
 from guard.core.findings import Faithfulness, Findings, Relevance
 from guard.core.record import Record
@@ -16,6 +18,7 @@ from guard.pipeline.assess import Depth
 from guard.runtime.gate import gate_scorer_name
 from guard.runtime.library import Guard
 from guard.runtime.replay import case_of_record, case_of_row
+from guard.runtime.scorers import is_by_meaning, scorers_for
 from guard.tuning.sample import Sample
 
 
@@ -39,7 +42,7 @@ class Measurer(ExitStack):
         may_measure = self.rescore or not self.settings.borrows
         if case and record.answer and may_measure and self._lacks_risk(found):
             found = replace(found, faithfulness=self._assess(case, risk=True).faithfulness)
-        return found
+        return self._with_second_opinion(found, case) if case else found
 
     def of_row(self, row: Row, *, with_answer: bool) -> Findings:
         case, found = case_of_row(row, self.settings), Findings()
@@ -49,9 +52,10 @@ class Measurer(ExitStack):
             found = replace(found, faithfulness=found.faithfulness or stored)
         if row.gate_score is not None and row.gate_scorer:
             relevance = Relevance(row.gate_score, row.gate_scorer, row.gate_exact is not False)
-            if not self._stale(relevance):
-                return replace(found, relevance=relevance)
-        return self._gated(found, case)
+            found = replace(found, relevance=relevance)
+        if not found.relevance or self._stale(found.relevance):
+            found = self._gated(found, case)
+        return self._with_second_opinion(found, case) if with_answer and not row.textless else found
 
     def keep_one_scorer(self, sample: Sample) -> None:
         scorers = sample.scorers()
@@ -70,9 +74,16 @@ class Measurer(ExitStack):
             ]
         sample.scorer = next(iter(sample.scorers()), None)
         if self.risks:
-            if len(checkers := sample.checkers()) > 1:
-                raise _mixed(sample.source, "risks", checkers)
-            sample.checker = next(iter(checkers), None)
+            _keep_one_checker(sample)
+
+    def _with_second_opinion(self, found: Findings, case: Case) -> Findings:
+        """The gate asked for one only below the threshold of the day, and any threshold may be proposed."""
+        if not (self.settings.verifies and found.relevance and found.relevance.plausible is None):
+            return found
+        scorers = scorers_for(self.settings)
+        turn, embedder = read_message(case, self.settings, scorers).turn, scorers.embedder()
+        plausible = embedder is not None and is_plausible(turn, embedder)
+        return replace(found, relevance=replace(found.relevance, plausible=plausible))
 
     def _stale(self, stored: Relevance) -> bool:
         return self.rescore or (not stored.exact and stored.scorer == self.scorer)
@@ -93,6 +104,21 @@ class Measurer(ExitStack):
             changes = {"gate": {"enabled": gate, **given}, "faithfulness": {"mode": mode}}
             self._guards[gate, risk] = self.enter_context(Guard(self.settings.narrowed(changes)))
         return self._guards[gate, risk].assess(case, depth=Depth.EVERYTHING).findings
+
+
+def _keep_one_checker(sample: Sample) -> None:
+    """The embedder takes the text that the checker cannot read, so no rescoring would unite those two."""
+    checkers = sample.checkers()
+    if sum(not is_by_meaning(name) for name in checkers) > 1:
+        raise _mixed(sample.source, "risks", checkers)
+    for name, count in checkers.most_common(1):
+        sample.checker = name
+        if others := checkers.total() - count:
+            sample.notes.append(
+                f"Left out: {others:,} labelled rows that another model checked, because of their language. "
+                "The bound does not cover such requests."
+            )
+            sample.cases = [case for case in sample.cases if case.checker in (None, name)]
 
 
 def _mixed(source: str, what: str, names: Counter[str]) -> InputError:

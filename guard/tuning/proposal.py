@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from guard.core.decide import Policy
+from guard.core.decide import Policy, is_doubtful
+from guard.core.decision import MENDS
 from guard.core.findings import Check
 from guard.tuning.bounds import round_down, upper_bound
 from guard.tuning.sample import Case, Sample
@@ -57,6 +58,8 @@ class Proposal:
     flips: list[Flip]
     steps: list[Step]
     notes: list[str]
+    # The checks that would stop nothing worth stopping at the proposed thresholds.
+    switched_off: list[Check]
 
     def as_json(self) -> dict[str, Any]:
         choice, proposed = self.choice, self.proposed
@@ -77,6 +80,8 @@ class Proposal:
             "scorer": self.sample.scorer,
             "checker": self.sample.checker,
             "now": {"min_score": self.now.min_score, "max_risk": self.now.max_risk},
+            "below": below(self.now),
+            "switched_off": self.switched_off,
             "policy_version": proposed and proposed.version,
             "tables": {name: asdict(table) for name, table in self.tables.items()},
             "flips": list(map(asdict, self.flips)),
@@ -98,8 +103,36 @@ def propose(sample: Sample, goal: Goal, now: Policy) -> Proposal:
     tables = {name: _table(cases, goal, policy) for name, policy in policies.items() if policy and cases}
     flips = sorted(_flips(sample.cases, goal, now, proposed), key=_worst_first) if proposed else []
     steps = _steps(sample.traffic, [policy.min_score for policy in policies.values() if policy])
-    notes = [*sample.notes, *_assumptions(cases, goal, choice)]
-    return Proposal(sample, goal, choice, now, proposed, tables, flips, steps, notes)
+    notes = [*sample.notes, *_assumptions(cases, goal, choice), *_allowances(cases, goal, proposed)]
+    off = list(_switched_off(sample, goal, now, proposed)) if proposed else []
+    return Proposal(sample, goal, choice, now, proposed, tables, flips, steps, notes, off)
+
+
+def below(policy: Policy) -> str:
+    """The value of `gate.below` that is in force."""
+    return "verify" if policy.verifies else "abstain"
+
+
+def _switched_off(sample: Sample, goal: Goal, now: Policy, proposed: Policy) -> Iterator[Check]:
+    scored = [
+        (case.score < proposed.min_score, case.answerable) for case in sample.cases if case.score is not None
+    ]
+    if _is_idle(scored, looser=proposed.min_score < now.min_score):
+        yield Check.GATE
+    risked = [
+        (case.risk > proposed.max_risk, case.faithful) for case in sample.cases if case.risk is not None
+    ]
+    if goal.kind != "gate" and (
+        proposed.max_risk >= 1 or _is_idle(risked, looser=proposed.max_risk > now.max_risk)
+    ):
+        yield Check.FAITHFULNESS
+
+
+def _is_idle(rows: Sequence[tuple[bool, bool | None]], *, looser: bool) -> bool:
+    """Each row is whether it fails, and its label. With no bad row to go by, a tighter check is not idle."""
+    if bad := [fails for fails, label in rows if label is False]:
+        return not any(bad)
+    return looser and not any(fails for fails, _ in rows)
 
 
 def _table(cases: Sequence[Case], goal: Goal, policy: Policy) -> Table:
@@ -127,6 +160,22 @@ def _steps(traffic: Sequence[tuple[float, bool]], marked: Sequence[float]) -> li
         Step(at, float(np.mean((scores < at) & exact)), float(np.mean(scores < at)))
         for at in sorted({*spread, *marked})
     ]
+
+
+def _allowances(cases: Sequence[Case], goal: Goal, proposed: Policy | None) -> Iterator[str]:
+    """How the figures treat a request that fails a threshold and is answered all the same."""
+    if proposed and proposed.verifies and cases:
+        doubted = sum(is_doubtful(case.findings, proposed) for case in cases)
+        counted = "as stopped, since they may be refused" if goal.kind == "gate" else "by those checks"
+        yield (
+            f"With gate.below: verify, {doubted:,} of the rows would go on in doubt, to stricter checks. The "
+            f"bound counts them {counted}. The tables count them as answered unless a check is known to fail."
+        )
+    if proposed and proposed.on_failure in MENDS and cases:
+        yield (
+            f"With on_failure: {proposed.on_failure}, some drafts that fail are mended. The bound and the "
+            "tables count those as withheld, so they tell only of answers that are delivered unchanged."
+        )
 
 
 def _assumptions(cases: Sequence[Case], goal: Goal, choice: Choice) -> Iterator[str]:

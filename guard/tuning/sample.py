@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from guard.core.decide import Policy, decide
-from guard.core.findings import Findings
+from guard.core.findings import Check, Findings
 
 # The unlabelled traffic is shown from a random sample of this size, so memory stays flat.
 TRAFFIC_SAMPLE = 20_000
@@ -39,12 +39,25 @@ class Case:
         return self.findings.faithfulness.risk if self.findings.faithfulness else None
 
     @property
+    def checker(self) -> str | None:
+        return self.findings.faithfulness.checker if self.findings.faithfulness else None
+
+    @property
     def scored(self) -> Findings:
         """Where a system prompt's facts were scored, `no_context` came from the threshold of the day."""
         return replace(self.findings, no_context=False) if self.findings.relevance else self.findings
 
     def delivered(self, policy: Policy) -> bool:
-        return decide(self.scored, policy).delivers
+        # What a trim would leave under other thresholds is unknown, so a mended answer counts as withheld.
+        return decide(replace(self.scored, mend=None), policy).delivers
+
+    def spared(self, policy: Policy) -> bool | None:
+        """Whether the gate's second opinion makes its score irrelevant. None: that is not known."""
+        if not (policy.verifies and self.findings.relevance):
+            return False
+        plausible = self.findings.relevance.plausible
+        # Doubt also brings in the checks that are switched off, and those were not measured.
+        return None if plausible and set(Check).difference(policy.enforced, policy.waived) else plausible
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,5 +85,4 @@ class Sample:
         return Counter(case.findings.relevance.scorer for case in self.cases if case.findings.relevance)
 
     def checkers(self) -> Counter[str]:
-        found = (case.findings.faithfulness for case in self.cases)
-        return Counter(each.checker for each in found if each)
+        return Counter(case.checker for case in self.cases if case.checker)

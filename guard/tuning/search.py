@@ -64,7 +64,8 @@ def choose(sample: Sample, goal: Goal, policy: Policy) -> Choice:
 
 
 def _gate(random: Sequence[Case], labelled: Sequence[Case], goal: Goal, max_risk: float) -> Choice:
-    # A lower bound counts as stopped wherever it might be, which can only lower the threshold.
+    # A lower bound counts as stopped wherever it might be, which can only lower the threshold. So does a
+    # request in doubt, which the stricter checks may refuse.
     sure, every = (
         [case.score for case in cases if case.answerable and case.score is not None]
         for cases in (random, labelled)
@@ -96,18 +97,21 @@ def _passing(measures: Sequence[Pair], path: Sequence[Pair]) -> list[int]:
     return list((len(scores) - np.bincount(first, minlength=len(path)).cumsum())[: len(path)].tolist())
 
 
-def _at_worst(case: Case) -> Pair:
+def _at_worst(case: Case, policy: Policy) -> Pair:
     """What is unknown counts towards withholding."""
-    return math.inf if case.score is None else case.score, math.inf if case.risk is None else case.risk
+    score = math.inf if case.score is None or case.spared(policy) else case.score
+    return score, math.inf if case.risk is None else case.risk
 
 
-def _at_best(case: Case) -> Pair:
-    return math.inf if case.score is None or case.bounded else case.score, case.risk or 0
+def _at_best(case: Case, policy: Policy) -> Pair:
+    may_pass = case.bounded or case.spared(policy) is not False
+    return math.inf if case.score is None or may_pass else case.score, case.risk or 0
 
 
 def _joint(cases: Sequence[Case], path: list[Pair], unlimited: Policy, goal: Goal, prove: bool) -> Choice:
     fair = [case for case in cases if case.answerable]
-    passing = _passing([_at_worst(case) for case in fair if case.drafted and case.delivered(unlimited)], path)
+    drafts = [case for case in fair if case.drafted and case.delivered(unlimited)]
+    passing = _passing([_at_worst(case, unlimited) for case in drafts], path)
     errors, rows = [len(fair) - passed for passed in passing], len(fair)
     allowed = allowed_errors(rows, goal.rate, goal.confidence) if prove else int(goal.rate * rows)
     if not rows or errors[0] > allowed:
@@ -120,8 +124,8 @@ def _hallucination(
     cases: Sequence[Case], path: list[Pair], unlimited: Policy, goal: Goal, prove: bool
 ) -> Choice:
     drafts = [case for case in cases if case.drafted and case.delivered(unlimited)]
-    good = _passing([_at_worst(case) for case in drafts if case.faithful], path)
-    bad = _passing([_at_best(case) for case in drafts if not case.faithful], path)
+    good = _passing([_at_worst(case, unlimited) for case in drafts if case.faithful], path)
+    bad = _passing([_at_best(case, unlimited) for case in drafts if not case.faithful], path)
     rows = [sum(pair) for pair in zip(good, bad, strict=True)]
     # The first failure ends the search, so it starts where there are answers enough to bear two errors.
     enough = min(rows[0], max(rows_needed(goal.rate, goal.confidence, 2), rows[0] // 4))

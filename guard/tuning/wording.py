@@ -23,6 +23,7 @@ def headline(proposal: Proposal) -> list[str]:
             f"Certified: {thresholds(proposal, proposal.proposed)}",
             f"With {sure}, {promise}.",
             f"Errors seen: {choice.errors:,} in {choice.rows:,} {unit}.",
+            *warnings(proposal),
         ]
     lines = [
         f"Not certified: label at least {choice.labels_needed:,} more {unit}, drawn at random.",
@@ -30,7 +31,20 @@ def headline(proposal: Proposal) -> list[str]:
     ]
     if proposal.proposed:
         lines.append(f"Uncertified estimate: {thresholds(proposal, proposal.proposed)}")
-    return lines
+    return [*lines, *warnings(proposal)]
+
+
+def warnings(proposal: Proposal) -> Iterator[str]:
+    if Check.GATE in proposal.switched_off and proposal.proposed:
+        yield (
+            f"Warning: gate.min_score {proposal.proposed.min_score:g} would in effect switch the gate off: "
+            "no unanswerable row scores below it. Raise the budget, or try a better gate.model."
+        )
+    if Check.FAITHFULNESS in proposal.switched_off and proposal.proposed:
+        yield (
+            f"Warning: faithfulness.max_risk {proposal.proposed.max_risk:g} would in effect switch that "
+            "check off: no unfaithful row is above it. Change the budget, or try another checker."
+        )
 
 
 def thresholds(proposal: Proposal, policy: Policy) -> str:
@@ -69,6 +83,10 @@ def against_budget(proposal: Proposal, name: str) -> tuple[str, bool | None]:
     return f"{said}, or {errors / rows:.1%}.", errors / rows > proposal.goal.rate
 
 
+def below_threshold(proposal: Proposal) -> str:
+    return "stop or doubt" if proposal.now.verifies else "stop"
+
+
 def share(step: Step) -> str:
     return f"{step.at_least:.1%}" + (f" to {step.at_most:.1%}" if step.at_most > step.at_least else "")
 
@@ -100,7 +118,8 @@ def _lines(proposal: Proposal) -> Iterator[str]:
         for flip in flips[:SHOWN]:
             yield f"  to {flip.to:8}{names[flip.label]:13}{score_of(flip):>7}  {_plain(flip.question, 70)}"
     if proposal.steps:
-        yield f"\nOf {sample.requests:,} scored requests, the gate would stop:\n{'min_score':>12}"
+        yield f"\nOf {sample.requests:,} scored requests, the gate would {below_threshold(proposal)}:"
+        yield f"{'min_score':>12}"
         for step in proposal.steps:
             yield f"{step.min_score:12g}  {share(step):>6}  {mark(proposal, step)}".rstrip()
     if not proposal.choice.certified and sample.label_next:

@@ -38,6 +38,13 @@ def test_a_gated_question_is_said_to_be_gated(explain):
     )
 
 
+def test_a_question_in_doubt_is_said_to_be(explain, tmp_path):
+    assert explain(chat(), "--json")["doubtful"] is False
+    (tmp_path / "guard.yaml").write_text("gate: {min_score: 100, below: verify}")
+    found = explain(chat(), "--json")
+    assert (found["doubtful"], found["decision"], "in doubt" in found["would"]) == (True, None, True)
+
+
 def test_a_prompt_without_passages_is_not_recognised(explain):
     found = explain({"messages": [{"role": "user", "content": "Write a poem."}]}, "--json")
     assert (found["recognised"], found["passages"], found["decision"]) == (False, [], "pass")

@@ -22,11 +22,13 @@ def tune(tmp_path, monkeypatch):
 
 @pytest.fixture
 def rows(tmp_path):
-    """Writes a file in which the app scored `fair` answerable rows 0, 1, 2…, and five others below 0."""
+    """A file in which the app scored `fair` answerable rows 0, 1, 2…, and five off-topic ones below 0."""
 
     def rows(fair=59, extra=(), **fields):
         base = {"question": "How long is leave?", "contexts": ["Leave is 25 days."], "gate_scorer": "app"}
         made = [base | {"gate_score": n, "answerable": n >= 0} | fields for n in range(-5, fair)]
+        for row in made[:5]:
+            row["question"] = fields.get("question", "What is the boiling point of mercury?")
         file = tmp_path / "rows.jsonl"
         file.write_text("".join(json.dumps(row) + "\n" for row in [*made, *(base | row for row in extra)]))
         return file

@@ -15,7 +15,13 @@ def test_only_the_tuned_lines_change(tune, rows):
     FILE.chmod(0o600)
     tune(rows(), "--write")
     changed = set(FILE.read_text().splitlines()) ^ set(SHIPPED.splitlines())
-    assert changed == {"  min_score: null", "  min_score: 0.0", "  scorer: app"}
+    assert changed == {
+        "  min_score: null",
+        "  min_score: 0.0",
+        "  below: null",
+        "  below: verify",
+        "  scorer: app",
+    }
     assert FILE.stat().st_mode & 0o777 == 0o600
 
 
@@ -30,6 +36,23 @@ def test_any_settings_file_or_none_takes_the_threshold(tune, rows, text):
     assert ("# mine" in FILE.read_text()) == bool(text)
 
 
+@pytest.mark.parametrize(
+    ("gate", "below"),
+    [("{}", "verify"), ("{min_score: -3}", "abstain"), ("{min_score: -3, below: verify}", "verify")],
+)
+def test_the_kind_of_gate_in_force_is_written_and_so_stays(tune, rows, gate, below):
+    FILE.write_text(f"gate: {gate}\n")
+    found = tune(rows(), "--write")
+    assert (load_settings().gate.below, found["below"]) == (below, below)
+    assert load_settings().policy.version == found["policy_version"]
+
+
+def test_a_profile_with_a_threshold_of_its_own_keeps_its_hard_gate(tune, rows):
+    FILE.write_text("profiles:\n  shop: {prefix: /shop, gate: {min_score: 2}}\n  hr: {prefix: /hr}\n")
+    tune(rows(), "--write")
+    assert [bot.verifies for bot in load_settings().bots().values()] == [True, False, True]
+
+
 def test_a_profile_is_written_alone(tune, rows):
     FILE.write_text("profiles:\n  shop: {prefix: /shop}\n")
     tune(rows(), "--write", "--profile", "shop")
@@ -37,7 +60,10 @@ def test_a_profile_is_written_alone(tune, rows):
 
 
 def test_the_joint_policy_is_written_whole(tune, rows):
-    found = tune(rows(answer="Leave is 25 days.", risk=0.25, checker="nli"), "--joint", "--write")
+    file = rows(answer="Leave is 25 days.", risk=0.25, checker="nli")
+    with pytest.raises(InputError, match='the risks are from "nli"'):
+        tune(file, "--joint", "--write")
+    found = tune(file, "--joint", "--write", "--force")
     assert load_settings().policy.version == found["policy_version"]
     assert (load_settings().faithfulness.max_risk, load_settings().faithfulness.scorer) == (0.25, "nli")
 

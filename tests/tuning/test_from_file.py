@@ -4,6 +4,7 @@ import pytest
 
 from guard.core.errors import InputError
 from guard.files.settings import load_settings
+from guard.scoring.hub import EMBEDDER
 from tests.support.pages import next_commands
 
 
@@ -34,6 +35,22 @@ def test_two_scorers_are_never_mixed_and_rescoring_reuses_the_labels(tune, rows)
     found = tune(file, "--rescore")
     assert found["rows"] == 4
     assert "MiniLM" in found["scorer"]
+
+
+def test_two_checkers_are_never_mixed(tune, rows):
+    checked = {"answer": "Leave is 25 days.", "risk": 0.2, "checker": "nli"}
+    other = checked | {"gate_score": 1, "answerable": True}
+    with pytest.raises(InputError, match=r'risks .* 1 from "old"'):
+        tune(rows(extra=[other | {"checker": "old"}], **checked), "--joint")
+    found = tune(rows(extra=[other | {"checker": f"{EMBEDDER}@1", "risk": 0.9}], **checked), "--joint")
+    assert (found["checker"], found["rows"], found["max_risk"]) == ("nli", 59, 0.2)
+    assert any("because of their language" in note for note in found["notes"])
+
+
+def test_a_near_miss_below_the_new_threshold_goes_on_in_doubt(tune, rows):
+    found = tune(rows(extra=[{"question": "Who approves leave?", "gate_score": -1, "answerable": False}]))
+    assert (found["min_score"], found["tables"]["proposed"]["no_answered"]) == (0, 1)
+    assert any("1 of the rows would go on in doubt" in note for note in found["notes"])
 
 
 def test_a_risk_is_measured_where_none_is_stored(tune, rows):

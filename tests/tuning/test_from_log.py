@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from guard.core.findings import Findings, Relevance
+from guard.core.findings import Faithfulness, Findings, Relevance
 from guard.core.labels import Label, Source
 from guard.core.record import Record
 from guard.core.settings import Settings
@@ -76,6 +76,20 @@ def test_rescoring_tunes_on_the_apps_own_scores_where_requests_bring_them(tune, 
     assert tune()["scorer"] == gate_scorer_name(Settings())
     found = tune("--rescore", "--write")
     assert (found["scorer"], found["min_score"]) == ("app", 0.7)
+
+
+@pytest.mark.parametrize(("below", "certified"), [("abstain", True), ("verify", False)])
+def test_answers_that_passed_a_hard_gate_cannot_certify_a_doubting_one(tune, log, tmp_path, below, certified):
+    found = Findings(relevance=Relevance(5, "app"), faithfulness=Faithfulness((), 0.1, "nli"))
+    hard, engine = Settings(gate={"min_score": 0}).policy, connect(f"sqlite:///{tmp_path / 'guard.db'}")
+    records = [
+        Record(hard, "enforce", "openai", findings=found, audited=True, audit_chance=1) for _ in range(40)
+    ]
+    write_records(engine, records)
+    write_labels(engine, [Label(each.id, Source.PERSON, faithful=True, queued=True) for each in records])
+    engine.dispose()
+    (tmp_path / "guard.yaml").write_text(f"gate: {{min_score: 0, below: {below}}}")
+    assert tune("--max-hallucination", 0.1)["certified"] is certified
 
 
 def test_without_labels_it_names_the_audited_requests_to_label(tune, log):

@@ -13,7 +13,7 @@ NEAR_MISSES = [f"{ask} paid leave?" for ask in ("Who approves", "Can I sell my",
 def test_shadow_traffic_labels_and_tune_change_the_decisions_as_reported(tmp_path, upstream, tune):
     upstream.says(GOOD)
     settings = {"upstream": {"url": upstream.url}, "faithfulness": {"mode": "off"}, "audit": {"rate": 1}}
-    with serving(tmp_path, mode="shadow", **settings) as guard:
+    with serving(tmp_path, mode="shadow", gate={"below": "abstain"}, **settings) as guard:
 
         def ask(question):
             body = {"messages": [{"role": "user", "content": question}], "guard": {"passages": [LEAVE]}}
