@@ -26,6 +26,7 @@ _SHOWN = ("id", "time", "profile", "mode", "decision", "reason", "risk", "max_ri
 LISTED = select(
     *(decisions.c[name] for name in _SHOWN),
     decisions.c.findings["declined"].as_boolean().label("declined"),
+    decisions.c.findings["mend"]["kind"].as_string().label("mend"),
     texts.c.question,
     texts.c.answer,
 ).outerjoin(texts)

@@ -1,5 +1,6 @@
 """What the user got, and why, in one sentence."""
 
+from guard.core.decide import is_doubtful
 from guard.core.decision import Outcome, Reason, Remedy
 from guard.core.findings import Check
 from guard.core.record import Record
@@ -24,6 +25,15 @@ _BECAUSE = {
 
 
 def story(record: Record) -> str:
+    said, found = _what_and_why(record), record.findings
+    checked = record.decision.outcome in (Outcome.ANSWER, Outcome.ABSTAIN) and not found.declined
+    if checked and found.relevance and is_doubtful(found, record.policy):
+        score = f"score {found.relevance.score:.2f}, under {record.policy.min_score:.2f}"
+        return f"{said.removesuffix('.')}; the gate was in doubt ({score}), so the reply had to prove itself."
+    return said
+
+
+def _what_and_why(record: Record) -> str:
     outcome, reason = record.decision.outcome, record.decision.reason
     if outcome is Outcome.ANSWER:
         return f"The user got {_answer(record)}."

@@ -190,4 +190,7 @@ def test_on_a_phone_no_page_is_too_wide_and_a_bar_opens_its_day(visit, log, engi
     bars = page.locator(".u-over").first
     bars.click(position={"x": bars.bounding_box()["width"] - 3, "y": 50})
     expect(page.locator("[data-total]")).to_have_text(f"{ENOUGH + 2} decisions")
+    expect(page.locator("[name=mode]")).to_be_hidden()
+    page.get_by_role("button", name="Filters (4)").click()
+    expect(page.locator("[name=mode]")).to_have_value("enforce")
     assert errors == []

@@ -81,4 +81,4 @@ def test_this_week_is_called_better_only_where_the_intervals_stand_apart(client,
         )
         write_labels(engine, list(said))
     text = words(client.get("/?days=1"))
-    assert "better False abstention" in text and "can't tell" in text
+    assert "Hallucination better" in text and "False abstention can't tell" in text

@@ -9,6 +9,7 @@ from guard.core.turn import Passage, Turn
 from guard.review.marks import marked
 from guard.review.stories import story
 from tests.support.handbook_log import answered, refused
+from tests.support.pages import on_both
 
 PAGES = [
     "/",
@@ -35,6 +36,11 @@ def _mended(kind, **fields):
     return replace(record, findings=replace(record.findings, mend=Mend(kind, ())))
 
 
+def _in_doubt(record):
+    relevance = replace(record.findings.relevance, score=-8, plausible=True)
+    return replace(record, findings=replace(record.findings, relevance=relevance))
+
+
 def _declined(record):
     return replace(record, findings=replace(record.findings, declined=True))
 
@@ -49,6 +55,8 @@ def _declined(record):
         (answered(decision=Decision(Reason.QUOTE_MISSING), delivered="Keep"), "got the start of this answer"),
         (_mended(Remedy.TRIM, delivered="Keep"), "unsupported words left out"),
         (_mended(Remedy.FLAG, mode="shadow"), "unchanged.* marked as unverified"),
+        (_in_doubt(answered()), r"got this answer, .*; the gate was in doubt \(score -8.00"),
+        (_in_doubt(answered(decision=Decision(Reason.QUOTE_MISSING))), "refusal .* no quote .* in doubt"),
         (refused(mode="shadow", answer="By the oak."), "got this answer, as the mode is shadow"),
         (_declined(refused(mode="shadow")), "got the model's own refusal"),
         (
@@ -61,6 +69,14 @@ def test_a_decision_opens_with_what_the_user_got_and_why(client, log, record, sa
     log(record)
     heading = re.search(r"<h1>(.*)</h1>", client.get(f"/decisions/{record.id}").text)[1]
     assert re.search(says, heading.replace("&#39;", "'"))
+
+
+@on_both
+def test_a_list_says_which_answers_were_mended(client, log):
+    log(answered(), _mended(Remedy.TRIM, delivered="Keep"), _mended(Remedy.FLAG))
+    log(_mended(Remedy.TRIM, mode="shadow"))
+    tags = re.findall(r'tag withheld">(.*?)<', client.get("/search").text)
+    assert sorted(tags) == ["marked as unverified", "trimmed"]
 
 
 def test_every_reason_has_words_of_its_own():

@@ -4,12 +4,16 @@ import shutil
 from pathlib import Path
 
 import pytest
+from fastapi.testclient import TestClient
 
 from guard.core.labels import Source
+from guard.core.settings import Settings
 from guard.rates.report import read_rates
+from guard.review.admin import create_admin
 from guard.store.database import opened
 from guard.store.records import write_records
 from guard.store.selection import Selection, labelled_records
+from tests.support.pages import all_listed, counts, words
 
 
 @pytest.mark.parametrize("release", ["0.1.0"])
@@ -37,3 +41,16 @@ def test_a_released_log_opens_whole_and_takes_new_records(release, tmp_path, mak
     assert [claim.supported for claim in unfaithful.findings.faithfulness.claims] == [False]
     assert (textless.turn, textless.decision.reason) == (None, "no_context")
     assert (rates.profile, rates.mode) == ("default", "enforce")
+
+
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_a_released_log_is_counted_and_shown_on_the_pages_with_its_labels(release, tmp_path):
+    file = shutil.copy(Path(__file__).with_name("fixtures") / f"{release}.sqlite", tmp_path)
+    with opened(f"sqlite:///{file}") as engine:
+        client = TestClient(create_admin(Settings(), engine, lambda: True), "http://127.0.0.1")
+        shown = counts(client.get("/?days=3660"))
+        assert max(shown.values()) == 4
+        assert {link: len(all_listed(client, link)) for link in shown} == shown
+        pages = [words(client.get(f"/decisions/{id}")) for id in all_listed(client, "/search")]
+    assert all("The user got" in page for page in pages)
+    assert "answerable: yes" in pages[-1] and "Fine." in pages[-1] and "thumb down" in pages[-1]

@@ -49,9 +49,10 @@ function drawMarks({ ctx, bbox, ...plot }, chart) {
     ctx.lineTo(x, bbox.top + bbox.height);
     ctx.stroke();
     const half = ctx.measureText(name).width / 2;
-    if (x - half < free) continue;
-    ctx.fillText(name, Math.min(x, bbox.left + bbox.width - half), bbox.top - 3 * devicePixelRatio);
-    free = x + half + 6;
+    const centre = Math.min(x, bbox.left + bbox.width - half);
+    if (centre - half < free) continue;
+    ctx.fillText(name, centre, bbox.top - 3 * devicePixelRatio);
+    free = centre + half + 6 * devicePixelRatio;
   }
   ctx.restore();
 }

@@ -16,5 +16,9 @@ for (const form of document.querySelectorAll("[data-draft]")) {
   });
 }
 
+document.querySelector(".toggle")?.addEventListener("click", ({ target }) => {
+  target.setAttribute("aria-expanded", target.getAttribute("aria-expanded") === "false");
+});
+
 // The next person at this tab must not inherit it.
 document.querySelector("form.who")?.addEventListener("submit", () => sessionStorage.clear());
