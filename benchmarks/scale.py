@@ -1,20 +1,21 @@
 """Each admin page's time, and the memory of `guard export`, on a short log and a long one. Linux only.
 
-Usage, from the project's root: python -m benchmarks.scale
+Usage, from the project's root: python -m benchmarks.scale [--postgresql]
 """
 
 import argparse
 import re
-import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 from fastapi.testclient import TestClient
+from sqlalchemy import text
 
 from guard.core.settings import Settings
 from guard.review.admin import create_admin
@@ -22,63 +23,83 @@ from guard.store.database import connect, migrate
 from guard.store.records import write_records
 from guard.store.schema import decisions, texts
 from tests.support.handbook_log import answered, refused
+from tests.support.postgres import Postgres
 
 DAYS = 29
 PERSON_LABELS = 300
 PAGES = ["/metrics", "/", "/queue", f"/decisions/{5000:012}", "/worst", "/worst?of=abstain", "/topics"]
-PAGES += ["/search", "/search?reason=low_relevance", "/search?reason=error", "/search?q=absent"]
+SEARCHES = ["", "reason=low_relevance", "reason=error", "only=flagged", "label=thumbs_down"]
+SEARCHES += ["label=unfaithful&by=person", "q=user-7&in=user", "q=0004999&in=id", "q=absent"]
+PAGES += [f"/search?{query}" for query in SEARCHES]
+_IN_BULK = {
+    "sqlite": ["PRAGMA foreign_keys = OFF", "PRAGMA journal_mode = OFF", "PRAGMA cache_size = -300000"],
+    # It skips the foreign keys.
+    "postgresql": ["SET session_replication_role = replica", "SET maintenance_work_mem = '300MB'"],
+}
 
 
-def build(file: Path, size: int) -> None:
+def build(url: str, size: int) -> None:
     """Copies of 23 records, spread evenly over the window. One in ten is audited, one in 199 has a thumb."""
-    migrate(url := f"sqlite:///{file}")
+    migrate(url)
     subjects = ["parking", "pension", "maternity leave", "wifi", "shift swaps"]
     originals = [refused(f"What about {subject}?") for subject in subjects]
     originals += [answered(risk=0.97), *(answered(risk=at / 40) for at in range(17))]
     engine = connect(url)
     write_records(engine, originals)
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as log:
+        indexes = [*decisions.indexes, *texts.indexes]
+        # Building an index once is quicker than keeping it up.
+        for index in indexes:
+            index.drop(log)
+        for statement in (*_IN_BULK[engine.name], *_copies(len(originals), size)):
+            log.execute(text(statement))
+        for index in indexes:
+            index.create(log)
+        for statement in _counts_and_labels():
+            log.execute(text(statement))
+        # The second is what PostgreSQL does by itself within a minute.
+        log.execute(text("PRAGMA journal_mode = WAL" if engine.name == "sqlite" else "VACUUM ANALYZE"))
     engine.dispose()
+
+
+def _copies(originals: int, size: int) -> Iterator[str]:
     own = {
-        "id": "printf('%012d', n)",
+        "id": "substr(CAST(1000000000000 + n AS TEXT), 2)",
         "time": f"{time.time() - DAYS * 86400} + n * {DAYS * 86400 / size}",
         "audited": "n % 10 = 0",
+        "user_id": f"'user-' || (n % {size // 50})",
     }
-    with closing(sqlite3.connect(file, isolation_level=None)) as log:
-        log.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -300000")
-        indexes = log.execute(
-            "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND sql > ''"
-        ).fetchall()
-        # Building an index once is quicker than keeping it up.
-        log.executescript(";".join(f"DROP INDEX {name}" for name, _ in indexes))
-        for table in (decisions, texts):
-            names = [column.name for column in table.c]
-            log.executescript(f"""
-                CREATE TEMP TABLE original AS SELECT * FROM {table.name} ORDER BY id;
-                DELETE FROM {table.name};
-                WITH RECURSIVE numbers(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers LIMIT {size})
-                INSERT INTO {table.name} ({", ".join(names)})
-                SELECT {", ".join(own.get(name, name) for name in names)}
-                FROM numbers CROSS JOIN original ON original.rowid = n % {len(originals)} + 1;
-                DROP TABLE original""")
-        log.executescript(";".join(sql for _, sql in indexes))
-        label = "INSERT INTO labels (id, source, answerable, faithful, helpful, queued, time) SELECT id"
-        verdicts = "decision = 'answer' OR id % 70 = 0, risk < 0.5, NULL"
-        audit = "time FROM decisions WHERE audited = 1 ORDER BY"
-        log.executescript(f"""
-            DELETE FROM tallies;
-            INSERT INTO tallies
-            SELECT CAST(time / 3600 AS INTEGER), profile, mode, decision, ifnull(reason, ''),
-                CASE WHEN risk IS NULL THEN 'unchecked' WHEN risk > max_risk THEN 'flagged' ELSE 'clear' END,
-                count(*), sum(audited) FROM decisions GROUP BY 1, 2, 3, 4, 5, 6;
-            {label}, 'person', {verdicts}, 1, {audit} time DESC LIMIT {PERSON_LABELS};
-            {label}, 'judge', {verdicts}, 0, {audit} id * 7919 % 10007
-                LIMIT {DAYS * Settings().audit.judge_per_day};
-            {label}, 'feedback', NULL, NULL, risk IS NOT NULL, 0, time FROM decisions WHERE rowid % 199 = 0;
-            PRAGMA journal_mode = WAL""")
+    for table in (decisions, texts):
+        names, name = [column.name for column in table.c], table.name
+        yield f"CREATE TEMP TABLE original AS SELECT *, row_number() OVER (ORDER BY id) AS place FROM {name}"
+        yield f"DELETE FROM {name}"
+        yield f"""
+            WITH RECURSIVE numbers(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < {size - 1})
+            INSERT INTO {name} ({", ".join(names)}) SELECT {", ".join(own.get(each, each) for each in names)}
+            FROM numbers CROSS JOIN original WHERE place = n % {originals} + 1"""
+        yield "DROP TABLE original"
 
 
-def compare_pages(files: list[Path], repeats: int) -> None:
-    apps = [create_admin(Settings(), connect(f"sqlite:///{file}"), lambda: True) for file in files]
+def _counts_and_labels() -> Iterator[str]:
+    yield "DELETE FROM tallies"
+    yield """
+        INSERT INTO tallies
+        SELECT CAST(floor(time / 3600) AS INTEGER), profile, mode, decision, coalesce(reason, ''),
+            CASE WHEN risk IS NULL THEN 'unchecked' WHEN risk > max_risk THEN 'flagged' ELSE 'clear' END,
+            decision = 'answer', policy_version, '', count(*), sum(CAST(audited AS INTEGER))
+        FROM decisions GROUP BY 1, 2, 3, 4, 5, 6, 7, 8"""
+    label = "INSERT INTO labels (id, source, answerable, faithful, helpful, queued, time) SELECT id"
+    number, audit = "CAST(id AS BIGINT)", "time FROM decisions WHERE audited ORDER BY"
+    verdicts = f"decision = 'answer' OR {number} % 70 = 0, risk < 0.5, NULL"
+    judged = DAYS * Settings().audit.judge_per_day
+    yield f"{label}, 'person', {verdicts}, TRUE, {audit} time DESC LIMIT {PERSON_LABELS}"
+    yield f"{label}, 'judge', {verdicts}, FALSE, {audit} {number} * 7919 % 10007 LIMIT {judged}"
+    thumbs = f"time FROM decisions WHERE {number} % 199 = 0"
+    yield f"{label}, 'feedback', NULL, NULL, risk IS NOT NULL, FALSE, {thumbs}"
+
+
+def compare_pages(urls: list[str], repeats: int) -> None:
+    apps = [create_admin(Settings(), connect(url), lambda: True) for url in urls]
     clients = [TestClient(app, "http://127.0.0.1") for app in apps]
     print("| Page | Short log | Long log | Ratio |\n|---|---|---|---|")
     for path in PAGES:
@@ -97,11 +118,11 @@ def compare_pages(files: list[Path], repeats: int) -> None:
         print(f"| `{path}` | {short:.0f} ms | {long:.0f} ms | {long / short:.1f} |", flush=True)
 
 
-def export(file: Path, seconds: float) -> str:
-    (file.parent / "guard.yaml").write_text(f"store: {{url: 'sqlite:///{file}'}}")
+def export(url: str, folder: Path, seconds: float) -> str:
+    (folder / "guard.yaml").write_text(f"store: {{url: '{url}'}}")
     command = [sys.executable, "-m", "guard", "export"]
     deadline, rows, peak = time.monotonic() + seconds, 0, 0
-    with subprocess.Popen(command, cwd=file.parent, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
         for rows, _ in enumerate(process.stdout or (), 1):
             if rows % 100 == 0:
                 found = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
@@ -119,14 +140,18 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs=2, default=[10_000, 1_000_000])
     parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument("--export-seconds", type=float, default=30, help="Stop each export after this long.")
+    parser.add_argument("--postgresql", action="store_true", help="Start a server, in place of SQLite.")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, f"{size}.db") for size in arguments.sizes]
-        for file, size in zip(files, arguments.sizes, strict=True):
-            build(file, size)
-        compare_pages(files, arguments.repeats)
-        for file, size in zip(files, arguments.sizes, strict=True):
-            print(f"Export of {size:,}: {export(file, arguments.export_seconds)}", flush=True)
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        urls = [f"sqlite:///{folder}/{size}.db" for size in arguments.sizes]
+        if arguments.postgresql:
+            stack.callback((server := Postgres()).remove)
+            urls = [server.new_database() for _ in urls]
+        for url, size in zip(urls, arguments.sizes, strict=True):
+            build(url, size)
+        compare_pages(urls, arguments.repeats)
+        for url, size in zip(urls, arguments.sizes, strict=True):
+            print(f"Export of {size:,}: {export(url, Path(folder), arguments.export_seconds)}", flush=True)
 
 
 if __name__ == "__main__":
