@@ -52,6 +52,13 @@ def test_an_upstreams_error_shows_its_status(start, upstream):
     assert "The user got an error, because the upstream replied with status 429." in words(page)
 
 
+def test_a_reply_to_small_talk_is_in_the_queue(start, upstream):
+    upstream.says("You're welcome!")
+    guard = start(audit={"rate": 1})
+    assert guard.record(guard.ask("thanks!")).decision.reason == "small_talk"
+    assert "Reply You're welcome!" in words(pages(guard).get("/queue"))
+
+
 def test_a_token_that_is_added_or_changed_in_the_file_holds_at_once(upstream, tmp_path):
     off = {"gate": {"enabled": False}, "faithfulness": {"mode": "off"}}
     with serving(tmp_path, upstream={"url": upstream.url}, **off) as guard:
