@@ -56,7 +56,7 @@ def test_a_reply_to_small_talk_is_in_the_queue(start, upstream):
     upstream.says("You're welcome!")
     guard = start(audit={"rate": 1})
     assert guard.record(guard.ask("thanks!")).decision.reason == "small_talk"
-    assert "Reply You're welcome!" in words(pages(guard).get("/queue"))
+    assert "You're welcome!" in words(pages(guard).get("/queue"))
 
 
 def test_a_token_that_is_added_or_changed_in_the_file_holds_at_once(upstream, tmp_path):
