@@ -24,6 +24,7 @@ class Reason(StrEnum):
     SMALL_TALK = "small_talk"
     TOOL_CALL = "tool_call"
     SIDE_CALL = "side_call"
+    CANNED_REPLY = "canned_reply"
     DISABLED = "disabled"
 
     UPSTREAM_ERROR = "upstream_error"
@@ -51,7 +52,8 @@ REASONS: dict[Outcome, tuple[Reason | None, ...]] = {
         Reason.QUOTE_MISSING, Reason.QUOTE_NOT_FOUND, Reason.LITERAL_NOT_FOUND, Reason.UNFAITHFUL,
     ),
     Outcome.PASS: (
-        Reason.UNRECOGNISED, Reason.SMALL_TALK, Reason.TOOL_CALL, Reason.SIDE_CALL, Reason.DISABLED,
+        Reason.UNRECOGNISED, Reason.SMALL_TALK, Reason.TOOL_CALL, Reason.SIDE_CALL, Reason.CANNED_REPLY,
+        Reason.DISABLED,
     ),
     Outcome.ERROR: (
         Reason.UPSTREAM_ERROR, Reason.CHECK_FAILED, Reason.OVERLOADED, Reason.TOO_LARGE, Reason.BAD_REQUEST,

@@ -8,6 +8,9 @@ class Passage:
     text: str
     id: str | None = None
     score: float | None = None
+    # For showing the reader where it came from.
+    title: str | None = None
+    url: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -129,7 +129,7 @@ class Target:
                 )
             path = self._app.retrieval_passages or path
             data = self._post(httpx.URL(self._app.retrieval_url), body)[0]
-        if not places(list_path(path), data):
+        if not (places(list_path(path), data) or places(path, data)):
             raise ModelError(f"The reply has nothing at {path}. Check app.passages.")
         return tuple(passage.text for passage in passages_in(data, path, None))
 

@@ -20,7 +20,7 @@ from guard.pipeline.passing import HINT, pass_on
 from guard.pipeline.reading import ReplyReader, Request, read_call, with_sources
 from guard.pipeline.release import Release
 from guard.pipeline.responder import Responder
-from guard.pipeline.telling import abstention_text, complaint, instruction_for, terms_of
+from guard.pipeline.telling import abstention_text, complaint, instruction_for, needs_quote, terms_of
 from guard.text.sentences import Edit
 from guard.wire.dialect import Dialect
 from guard.wire.frames import Framing
@@ -88,14 +88,14 @@ class Exchange:
         if url := self._dialect.retrieval_url(call, request.headers):
             passages = self._dialect.retrieved(await self._upstream.retrieve(url))
             case = replace(case, turn=with_sources(case.turn, passages, self._settings))
-        if url or not call.sealed:
+        if url or not call.passages_follow:
             enter(case := await self._assess(case), record)
         # With tools on offer, the model may yet fetch better passages.
         if self._live and not call.offers_tools and not self._assessor.delivers(case):
             return await self._refuse(case, None)
         if instruction := instruction_for(call, case, self._settings):
-            self._dialect.instruct(call.body, instruction)
-            call.changed, case = True, replace(case, terms=replace(case.terms, asked=True))
+            self._dialect.instruct(call, instruction)
+            call.changed, case = True, replace(case, terms=replace(case.terms, asked=needs_quote(call, case)))
         return await self._ask(case)
 
     async def _ask(self, case: Case) -> None:
@@ -116,15 +116,20 @@ class Exchange:
             return await self._settle(case, reader.reply)
 
     async def _settle(self, case: Case, reply: Reply) -> None:
-        if reply.error:
-            self._record.decision = Decision(Reason.UPSTREAM_ERROR)
-            return await self._out.finish(reply.framing, reply.error.encode(reply.framing))
-        if reply.passages and self._assessor.delivers(case):
+        if reply.failed:
+            return await self._relay_failure(reply)
+        if reply.passes:
+            self._record.decision = Decision(reply.passes)
+            return await self._out.finish(reply.framing, reply.flush())
+        if reply.passages and self._call.passages_follow and self._assessor.delivers(case):
+            reply.passages = (*self._call.turn.passages, *reply.passages)
             # The answer rests on the sources that it lists, so they are what every check sees.
             case = Case(with_sources(case.turn, reply.passages, self._settings), case.terms, judge=case.judge)
         cases, shown = await self._weigh(await self._assess(case), reply)
         if remedy(shown.findings, self._policy) is Remedy.RETRY and self._may_retry():
             reply, cases, shown = await self._retry(case, shown) or (reply, cases, shown)
+        if reply.cut_off and not any(map(_says_anything, cases.values())):
+            return await self._relay_failure(reply)
         if not self._live:
             return self._decide(shown)
         if not self._assessor.delivers(shown):
@@ -158,7 +163,7 @@ class Exchange:
                 reader = ReplyReader(response.headers, call, self._dialect, self._settings)
                 await receive(assessor, response, reader, None, self._out)
             reply = reader.reply
-            if response.status < 300 and not reply.error and reply.framing is self._out.framing:
+            if response.status < 300 and not reply.failed and reply.framing is self._out.framing:
                 again = replace(case, findings=replace(case.findings, retried=True))
                 cases, shown = await self._weigh(again, reply)
                 assessor.metrics.retry("recovered" if assessor.delivers(shown) else "failed", assessor.name)
@@ -195,6 +200,10 @@ class Exchange:
         text = abstention_text(self._call, case.terms, self._settings)
         return await self._out.finish(*self._dialect.abstention(self._call, text, reply))
 
+    async def _relay_failure(self, reply: Reply) -> None:
+        self._record.decision = Decision(Reason.UPSTREAM_ERROR)
+        await self._out.finish(reply.framing, reply.failure())
+
     async def _fail(self, error: Exception) -> None:
         if not isinstance(error, ExchangeError):
             log.error("the guard failed on a request", id=self._record.id, exc_info=error)
@@ -203,3 +212,9 @@ class Exchange:
             self._assessor.metrics.limit(error.limit)
         self._record.decision, self._delivered = Decision(error.reason), []
         await self._out.fail(error, self._dialect)
+
+
+def _says_anything(case: Case) -> bool:
+    """Reasoning and quote lines alone are no answer."""
+    assert case.draft
+    return bool(case.answer.strip() or case.draft.refused or case.draft.calls_tool)

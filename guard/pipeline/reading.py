@@ -64,13 +64,14 @@ def with_sources(turn: Turn, passages: tuple[Passage, ...] | None, settings: Set
     """An app that lists no sources may still have given its passages to the retrieval URL."""
     if len(passages or ()) > settings.limits.passages:
         raise UnreadableReply(f"The app gave over {settings.limits.passages} passages.", limit="passages")
-    return replace(turn, passages=passages) if passages else turn
+    links = (*turn.links, *(passage.url for passage in passages or () if passage.url))
+    return replace(turn, passages=passages, links=links) if passages else turn
 
 
 class ReplyReader:
     def __init__(self, headers: Headers, call: Call, dialect: Dialect, settings: Settings) -> None:
         self.reply = dialect.reply(dialect.framing(call, headers.get("content-type", "")))
-        self.size = 0
+        self.reply.hides_passages, self.size = call.hides_passages, 0
         self._limit = settings.limits.reply_bytes
         try:
             self._inflater = Inflater(headers.get("content-encoding", ""), self._limit)

@@ -8,7 +8,7 @@ from guard.checks.citation.grounds import instruction
 from guard.core.decide import Policy, decide
 from guard.core.decision import Reason
 from guard.core.settings import Settings
-from guard.core.turn import Terms
+from guard.core.turn import Terms, Turn
 from guard.text.language import phrase_for
 from guard.wire.dialect import Call
 
@@ -35,9 +35,17 @@ def terms_of(call: Call, settings: Settings) -> Terms:
 def instruction_for(call: Call, case: Case, settings: Settings) -> str | None:
     """`case` is the request, assessed."""
     wanted = settings.mode == "enforce" and settings.citation.enabled and settings.citation.source == "model"
-    if not wanted or not call.may_instruct or case.turn.small_talk:
+    if not wanted or not (needs_quote(call, case) or (call.keeps_instruction and call.takes_instruction)):
         return None
-    return _CITE_NATIVELY + case.terms.phrase if call.cites else instruction(case.terms.phrase)
+    phrase = case.terms.phrase
+    if call.keeps_instruction:
+        phrase = phrase_for(Turn(call.turn.typed[0]), settings.abstain)
+    return _CITE_NATIVELY + phrase if call.cites else instruction(phrase)
+
+
+def needs_quote(call: Call, case: Case) -> bool:
+    """Whether the guard's instruction, if it is given, binds this reply."""
+    return call.may_instruct and not case.turn.small_talk
 
 
 def abstention_text(call: Call, terms: Terms, settings: Settings) -> str:

@@ -15,6 +15,7 @@ _BECAUSE = {
     Reason.SMALL_TALK: "the guard took it for small talk",
     Reason.TOOL_CALL: "it was a call to a tool",
     Reason.SIDE_CALL: "it was one of the app's side calls, such as for a title",
+    Reason.CANNED_REPLY: "the app gave a reply that a person had written",
     Reason.DISABLED: "the guard was switched off",
     Reason.CHECK_FAILED: "a check could not run",
     Reason.OVERLOADED: "the guard was overloaded",

@@ -9,7 +9,7 @@ from guard.core.decide import is_doubtful
 from guard.core.decision import Decision, Outcome, Reason
 from guard.core.settings import Settings
 from guard.pipeline.reading import Request, read_body, read_call
-from guard.pipeline.telling import instruction_for, terms_of
+from guard.pipeline.telling import instruction_for, needs_quote, terms_of
 from guard.runtime.library import Guard
 from guard.wire.app import AppDialect
 from guard.wire.bodies import Json
@@ -27,7 +27,7 @@ def explanation(body: bytes, settings: Settings) -> dict[str, Any]:
     call = read_call(request, dialect, settings)
     case = Case(call.turn, terms_of(call, settings))
     decision: Decision | None = Decision(call.passes)
-    if not call.sealed and not call.passes:
+    if not call.passages_follow and not call.passes:
         with Guard(settings) as guard:
             record = guard.record(case).result()
         case, decision = Case(record.turn or call.turn, case.terms, findings=record.findings), record.decision
@@ -78,7 +78,9 @@ def _would(decision: Decision | None, call: Call, case: Case, settings: Settings
     if call.sealed:
         path = with_preset(settings.app).passages
         return f"call the app, and check its answer against its passages at {path}."
-    instructs = instruction_for(call, case, settings)
+    if call.retrieves:
+        return "call the model, and check its reply against what the provider retrieves."
+    instructs = instruction_for(call, case, settings) and needs_quote(call, case)
     proof = " The gate is in doubt, so every statement must rest on the passages."
     asking = f"call the model{', asking for a quote,' * bool(instructs)} and check its reply."
     return asking + proof * is_doubtful(case.findings, settings.policy)

@@ -7,19 +7,24 @@ from collections.abc import Sequence
 from typing import Any
 
 from guard.core.errors import ExchangeError
-from guard.core.turn import Passage
-from guard.text.sentences import Edit, well_formed
-from guard.wire.bodies import Json
+from guard.core.settings import Settings
+from guard.core.turn import Passage, Turn
+from guard.text.sentences import Edit
+from guard.wire.bodies import Json, may_speak
 from guard.wire.dialect import Call, rendered
 from guard.wire.frames import Frame, Framing
 from guard.wire.model import ModelDialect, Query, name_in
-from guard.wire.prompt import Prompt, appended, listed, text_of
+from guard.wire.prompt import Prompt, appended, listed, passage_of, text_of
+from guard.wire.recognise import recognise
 from guard.wire.reply import Reply
 
 _ERRORS = {400: "invalid_request_error", 413: "request_too_large", 504: "timeout_error"}
 _DOCUMENTS = ("document", "search_result")
 # Words in the types of blocks and deltas that are not the answer.
-_ASIDES = ("thinking", "tool_", "signature", "input_json", "compaction", "container")
+_ASIDES = ("thinking", "tool_", "signature", "input_json", "compaction", "container", "fallback")
+_FAILURES = ("server_timeout", "schema_enforcement_failed")
+# The client is to send the reply back, for the model to go on.
+_PAUSES = ("pause_turn", "compaction")
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded", "refusal")
 # The API insists on a limit, and this is the highest that all its models take.
 _QUERY_TOKENS = 4096
@@ -38,8 +43,29 @@ class Anthropic(ModelDialect):
             call.prefilled = message["role"] == "assistant"
         call.structured = bool(body.get("output_format") or (body.get("output_config") or {}).get("format"))
 
-    def instruct(self, body: Json, text: str) -> None:
-        body["system"] = appended(body.get("system"), text)
+    def _prepare(self, call: Call, prompt: Prompt, settings: Settings) -> None:
+        """A changed prefix voids the thinking blocks that follow it, and the cache.
+
+        So the instruction stands where the passages first came in, and stands there on every later step.
+        """
+        messages = call.body["messages"]
+        first = next((at for at, each in enumerate(messages) if each["role"] == "assistant"), len(messages))
+        call.keeps_instruction = True
+        if (
+            call.passes
+            or first == len(messages)
+            or _takes_passages(call, messages[:first], prompt.given, settings)
+        ):
+            return
+        later = (at for at in range(first, len(messages)) if _brings_passages(messages[at], settings))
+        call.instruct_at = next(later, None)
+
+    def instruct(self, call: Call, text: str) -> None:
+        if isinstance(call.instruct_at, int):
+            message = call.body["messages"][call.instruct_at]
+            message["content"] = appended(message["content"], text)
+        else:
+            call.body["system"] = appended(call.body.get("system"), text)
 
     def query(self, query: Query) -> Json:
         said = [{"role": "user", "content": query.material}]
@@ -85,6 +111,24 @@ class Anthropic(ModelDialect):
         return Frame.named(self.error(error))
 
 
+def _takes_passages(call: Call, opening: list[Json], given: Any, settings: Settings) -> bool:
+    """Whether the conversation's first request was one to answer from documents."""
+    prompt = Prompt(given=given)
+    prompt.say("system", text_of(call.body.get("system")))
+    for message in opening:
+        _read_message(message["role"], message["content"], call, prompt)
+    return recognise(prompt, settings).passes is None
+
+
+def _brings_passages(message: Json, settings: Settings) -> bool:
+    if message["role"] != "user":
+        return False
+    _read_message("user", message["content"], Call({}, Turn("")), prompt := Prompt())
+    # Text beside a tool's result would make that an earlier turn's.
+    prompt.messages.sort(key=lambda each: each.role == "tool")
+    return bool(recognise(prompt, settings).turn.passages)
+
+
 def _read_message(role: str, content: Any, call: Call, prompt: Prompt) -> None:
     blocks: list[Json] = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
     documents = [block for block in blocks if block["type"] in _DOCUMENTS]
@@ -102,14 +146,17 @@ def _read_message(role: str, content: Any, call: Call, prompt: Prompt) -> None:
 def _passages(block: Json) -> list[Passage]:
     """A PDF or a file's id has neither key, which leaves the request unrecognised."""
     source = block if block["type"] == "search_result" else block["source"]
-    text = well_formed(source["data"] if source["type"] == "text" else text_of(source["content"]))
-    return [Passage(text, name_in(block, "title"))] if text.strip() else []
+    text = text_of(source["data" if source["type"] == "text" else "content"])
+    passage = passage_of(text, id=name_in(block, "title"), title=block.get("title"), url=block["source"])
+    return [passage] if passage.text else []
 
 
 class AnthropicReply(Reply):
     def __init__(self, framing: Framing) -> None:
         super().__init__(framing)
         self._done = framing is Framing.JSON
+        # Another kind of block has come since the last text. Cited text is cut into blocks within a line.
+        self._interrupted = False
 
     def _take(self, frame: Frame) -> None:
         data = frame.data
@@ -118,11 +165,12 @@ class AnthropicReply(Reply):
         kind = data.get("type")
         if data.get("error"):
             self.error = frame
+            if data.keys() & {"content", "content_block", "delta", "message"}:
+                frame.data, frame.raw = {"type": "error", "error": data["error"]}, None
         elif self.framing is Framing.JSON or kind == "message_start":
             message = data if self.framing is Framing.JSON else data["message"]
             self.envelope = {key: message[key] for key in ("id", "model", "usage") if message.get(key)}
-            self.choices[0].refused = message.get("stop_reason") == "refusal"
-            self.cut_off |= message.get("stop_reason") in _CUT_OFF
+            self._stop(message.get("stop_reason"))
             for block in message["content"]:
                 self._take_block(frame, block)
         elif kind == "content_block_start":
@@ -132,28 +180,45 @@ class AnthropicReply(Reply):
         elif kind == "message_delta":
             counted = {key: value for key, value in (data.get("usage") or {}).items() if value is not None}
             self.envelope["usage"] = self.envelope.get("usage", {}) | counted
-            self.choices[0].refused |= data["delta"].get("stop_reason") == "refusal"
-            self.cut_off |= data["delta"].get("stop_reason") in _CUT_OFF
+            self._stop(data["delta"].get("stop_reason"))
         elif kind == "message_stop":
             self._done = True
-        elif kind not in ("content_block_stop", "ping"):
+        elif kind not in ("content_block_stop", "ping") and may_speak(data):
             raise ValueError(kind)
+
+    def _stop(self, reason: str | None) -> None:
+        choice = self.choices[0]
+        choice.refused |= reason == "refusal"
+        choice.calls_tool |= reason in _PAUSES
+        choice.failed |= reason in _FAILURES
+        self.cut_off |= choice.failed or reason in _CUT_OFF
 
     def _take_block(self, frame: Frame, block: Json) -> None:
         kind, choice = block["type"], self.choices[0]
         if kind in ("text", "text_delta"):
             if block["text"]:
-                choice.add(frame, block, "text")
+                choice.add(frame, block, "text", new_line=self._interrupted)
+                self._interrupted = False
                 # Only a delta can be split in two.
                 choice.stopped |= kind == "text"
-        elif kind != "citations_delta" and not any(word in kind for word in _ASIDES):
-            raise ValueError(kind)
+        elif kind != "citations_delta":
+            self._interrupted = True
+            if not any(word in kind for word in _ASIDES) and may_speak(block):
+                raise ValueError(kind)
         choice.calls_tool |= kind == "tool_use"
         for citation in [block["citation"]] if kind == "citations_delta" else block.get("citations") or ():
             choice.quotes = [*(choice.quotes or ()), str(citation["cited_text"])]
 
     def _end(self) -> bool:
         return self._done
+
+    def _drop_drafts(self) -> None:
+        kept = [each for each in self._held if "index" not in (each.data or {})]
+        self._held.clear()
+        self._held.extend(kept)
+        for frame in kept:
+            if (message := (frame.data or {}).get("message", frame.data)) and message.get("content"):
+                message["content"], frame.raw = [], None
 
     def edit(self, index: int, edits: Sequence[Edit]) -> None:
         super().edit(index, edits)

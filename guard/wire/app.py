@@ -6,6 +6,7 @@ from typing import Any
 
 from starlette.datastructures import Headers
 
+from guard.core.decision import Reason
 from guard.core.errors import BadRequest, ExchangeError, UnreadableReply
 from guard.core.record import user_name
 from guard.core.settings import App, Settings
@@ -22,6 +23,11 @@ from guard.wire.reply import Reply
 _ASSISTANT = ("assistant", "ai", "bot", "apimessage", "model", "chatbot")
 # A shorter draft could stand in any field by chance.
 _SHORTEST_COPY = 8
+# As in "**ERROR**: ".
+_LABEL_CHARS = 12
+
+# `holder[key]` of a frame.
+Place = tuple[Frame, Any, Any]
 
 
 class AppDialect(Dialect):
@@ -38,6 +44,8 @@ class AppDialect(Dialect):
 
     def read(self, body: Json, settings: Settings) -> Call:
         found = [holder[key] for holder, key in places(self._paths.question, body)]
+        if not any(found) and _matches(self._paths.opener, body):
+            return Call(body, Turn(""), Reason.CANNED_REPLY, sealed=True)
         if not found or not isinstance(found[-1], str) or not found[-1].strip():
             raise BadRequest(f"The request has no question at {self._paths.question} (app.question).")
         question = well_formed(found[-1])
@@ -87,6 +95,10 @@ class AppDialect(Dialect):
         return error_event(self._paths.preset, error)
 
 
+def _matches(path: str | None, data: Any) -> bool:
+    return any(values(path, data))
+
+
 def _messages(entry: Any) -> list[Message]:
     """One item of a history: a message, a pair of question and answer, or a bare question."""
     if isinstance(entry, dict):
@@ -105,24 +117,41 @@ class AppReply(Reply):
         self._answer_path = (streamed and paths.stream_answer) or paths.answer
         self._passages_path = (streamed and paths.stream_passages) or paths.passages
         self._scores_path = (streamed and paths.stream_scores) or paths.scores
-        self._error_path, self._traces = paths.error, paths.traces
+        self._paths, self._traces = paths, paths.traces
         self._passages: dict[Passage, None] = {}
-        self._found: list[tuple[Frame, Any, Any]] = []
+        self._found: list[Place] = []
+        # Text that is not the answer: the model's reasoning, and what the app has taken back.
+        self._reasoning: list[Place] = []
+        self._replaced: list[Place] = []
+        self._is_reasoning = False
 
     def _take(self, frame: Frame) -> None:
-        data = frame.data
-        if self._error_path and places(self._error_path, data):
-            self.error = frame
-            return
+        data, paths = frame.data, self._paths
         found = [(frame, holder, key) for holder, key in places(self._answer_path, data)]
-        self._found += [place for place in found if place[1][place[2]] is not None]
+        if paths.error and places(paths.error, data):
+            self.error = frame
+            return _drop_draft(frame, found)
+        for path, why in paths.unsupported.items():
+            if _matches(path, data):
+                raise UnreadableReply(why)
+        if _matches(paths.canned, data):
+            self.passes = Reason.CANNED_REPLY
+        if _matches(paths.replacement, data):
+            self._replaced, self._found = self._replaced + self._found, []
+        self._is_reasoning |= _matches(paths.reasoning_start, data)
+        self._is_reasoning &= not _matches(paths.reasoning_end, data)
+        said = self._reasoning if self._is_reasoning else self._found
+        said += [place for place in found if place[1][place[2]] is not None]
         self._passages |= dict.fromkeys(passages_in(data, self._passages_path, self._scores_path))
         named = b"event:error" in frame.fields.replace(b" ", b"")
         failed = named or (isinstance(data, dict) and (data.get("error") or data.get("event") == "error"))
         if failed and not any(holder[key] for _, holder, key in found):
             self.error = frame
+        return None
 
     def _end(self) -> bool:
+        if self._reasoning and not self._found:
+            self._found = _emptied(self._reasoning[-1:])
         if not self._found or (self.framing is Framing.JSON and len(self._found) > 1):
             raise UnreadableReply(
                 f"The app's reply has no single answer at {self._answer_path} (app.answer)."
@@ -148,6 +177,9 @@ class AppReply(Reply):
         else:
             for place in said:
                 choice.add(*place)
+        # A client that knows nothing of replacements shows the first piece.
+        for index, place in enumerate(self._replaced):
+            choice.repeat(*place, 0, 0 if index else choice.length)
         return True
 
     def mend(self, index: int, edits: Sequence[Edit]) -> None:
@@ -156,6 +188,7 @@ class AppReply(Reply):
         self.edit(index, edits)
 
     def withhold(self, index: int, phrase: str, *, structured: bool) -> None:
+        _emptied(self._reasoning)
         draft = self.choices[index].text
         self._clear((list_path(self._passages_path), *self._traces), draft, phrase)
         self.edit(index, [Edit(0, len(draft), phrase)])
@@ -167,6 +200,22 @@ class AppReply(Reply):
                     holder[key], frame.raw = type(holder[key])(), None
             if len(draft.strip()) >= _SHORTEST_COPY and _scrub(frame.data, draft.strip(), instead):
                 frame.raw = None
+
+
+def _emptied(texts: list[Place]) -> list[Place]:
+    for frame, holder, key in texts:
+        holder[key], frame.raw = "", None
+    return texts
+
+
+def _drop_draft(error: Frame, texts: list[Place]) -> None:
+    """An app may show its error as the answer. Any other text there is a draft that nobody has checked."""
+    fields = error.data.values() if isinstance(error.data, dict) else ()
+    for _, holder, key in texts:
+        text = holder[key]
+        said = [each for each in fields if isinstance(each, str) and each is not text and each in str(text)]
+        if isinstance(text, str) and len(text) > max(map(len, said), default=0) + _LABEL_CHARS * bool(said):
+            _emptied([(error, holder, key)])
 
 
 def _scrub(data: Any, draft: str, phrase: str) -> bool:

@@ -9,6 +9,7 @@ from guard.core.errors import UnreadableReply
 
 Json = dict[str, Any]
 _NESTS = (dict, list)
+_SPOKEN = ("text", "delta", "content", "transcript", "audio", "data")
 _WHOLE_BYTES = 4 * 2**20
 
 
@@ -36,6 +37,19 @@ def parse(data: bytes, depth: int = 256) -> Any:
 def dump(value: Any) -> bytes:
     # Half an emoji, which JavaScript leaves when it cuts a string, goes out as the escape that it came as.
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
+
+
+def may_speak(value: Any) -> bool:
+    """Whether JSON of an unknown type could hold words for the user, and not only names and numbers."""
+    pending = [value]
+    while pending:
+        each = pending.pop()
+        if isinstance(each, str) and (" " in each or not each.isascii()):
+            return True
+        if isinstance(each, dict) and any(each.get(key) and isinstance(each[key], str) for key in _SPOKEN):
+            return True
+        pending += each.values() if isinstance(each, dict) else each if isinstance(each, list) else ()
+    return False
 
 
 class Inflater:

@@ -5,16 +5,17 @@ import time
 from typing import Any
 
 from guard.core.turn import Passage
-from guard.text.sentences import Edit, well_formed
+from guard.text.sentences import Edit
 from guard.wire.bodies import Json
 from guard.wire.dialect import Call, rendered
 from guard.wire.frames import DONE, Frame, Framing
 from guard.wire.model import ModelDialect, Query, name_in
-from guard.wire.prompt import Prompt, appended, listed, text_of
+from guard.wire.prompt import Prompt, appended, listed, passage_of, text_of
 from guard.wire.reply import Reply, Slot
 
 _NO_USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
 _MAX_CHOICES = 128
+_FAILURES = ("error", "abort", "content_filter")
 
 
 class Chat(ModelDialect):
@@ -27,12 +28,15 @@ class Chat(ModelDialect):
             prompt.say("tool" if role == "function" else role, text_of(message.get("content")))
         if body.get("documents") is not None:
             prompt.documents = [passage for entry in body["documents"] if (passage := _document(entry)).text]
+        if body.get("data_sources"):
+            # Azure writes the prompt itself, and marks its sources in its own way.
+            call.retrieves, call.instruct_at = True, None
         call.prefilled = bool(body.get("continue_final_message"))
         call.structured = (body.get("response_format") or {}).get("type") in ("json_object", "json_schema")
         call.choices = min(max(body["n"], 1), _MAX_CHOICES) if isinstance(body.get("n"), int) else 1
 
-    def instruct(self, body: Json, text: str) -> None:
-        messages = body["messages"]
+    def instruct(self, call: Call, text: str) -> None:
+        messages = call.body["messages"]
         # Many chat templates allow only one system message, at the start.
         if messages and messages[0]["role"] in ("system", "developer"):
             messages[0]["content"] = appended(messages[0].get("content"), text)
@@ -79,7 +83,17 @@ def _document(entry: Any) -> Passage:
     data = entry.get("data", entry) if isinstance(entry, dict) else entry
     fields = [data] if isinstance(data, str) else [value for key, value in data.items() if key != "id"]
     text = "\n".join(value for value in fields if isinstance(value, str))
-    return Passage(well_formed(text).strip(), name_in(entry, "id"))
+    named = data if isinstance(data, dict) else {}
+    return passage_of(text, id=name_in(entry, "id"), title=named.get("title"), url=named.get("url"))
+
+
+def _cited(context: Json) -> list[Passage]:
+    """What Azure retrieved from its `data_sources`."""
+    found = (
+        passage_of(each["content"], id=each.get("filepath"), title=each.get("title"), url=each.get("url"))
+        for each in context.get("citations") or ()
+    )
+    return [passage for passage in found if passage.text]
 
 
 class ChatReply(Reply):
@@ -95,6 +109,9 @@ class ChatReply(Reply):
             return
         if data.get("error"):
             self.error = frame
+            if data.get("choices"):
+                kept = (entry for entry in data["choices"] if isinstance(entry, dict))
+                data["choices"], frame.raw = [self._silenced(entry) for entry in kept], None
             return
         for key in ("id", "created", "model", "system_fingerprint", "usage"):
             if data.get(key):
@@ -120,10 +137,15 @@ class ChatReply(Reply):
                 choice.refused |= part["type"] == "refusal"
         elif content is not None:
             choice.add(frame, message, "content")
+        notes = message.get("annotations") or ()
+        choice.annotate(frame, (each.get("url_citation") for each in notes if isinstance(each, dict)))
+        if isinstance(context := message.get("context"), dict):
+            self.passages = (*(self.passages or ()), *_cited(context))
         choice.refused |= bool(message.get("refusal"))
         choice.calls_tool |= bool(message.get("tool_calls") or message.get("function_call"))
         choice.stopped |= bool(entry.get("finish_reason"))
-        self.cut_off |= entry.get("finish_reason") in ("length", "content_filter")
+        choice.failed |= entry.get("finish_reason") in _FAILURES or bool(entry.get("error"))
+        self.cut_off |= choice.failed or entry.get("finish_reason") == "length"
 
     def _end(self) -> bool:
         unstopped = [index for index, choice in self.choices.items() if not choice.stopped]
@@ -132,7 +154,26 @@ class ChatReply(Reply):
             endings = [{"index": index, "delta": {}, "finish_reason": "stop"} for index in unstopped]
             last = Frame(self.envelope | {"object": "chat.completion.chunk", "choices": endings})
             self._held.insert(next(at for at, frame in enumerate(self._held) if frame.is_done), last)
+        if not self.failed:
+            self._silence([index for index, choice in self.choices.items() if choice.failed])
         return self._done or not unstopped
+
+    def _drop_drafts(self) -> None:
+        self._silence(list(self.choices))
+
+    def _silence(self, indexes: list[int]) -> None:
+        for frame in self._held if indexes else ():
+            for entry in (frame.data or {}).get("choices") or ():
+                if int(entry.get("index") or 0) in indexes:
+                    frame.raw = None
+                    self._silenced(entry)
+
+    def _silenced(self, entry: Json) -> Json:
+        """Only the reason why it stopped is left."""
+        for key in ("text", "delta" if self._part == "message" else "message"):
+            entry.pop(key, None)
+        entry |= {self._part: _only(entry.get(self._part) or {}, "role") | {"content": ""}, "logprobs": None}
+        return entry
 
     def _changed(self, slot: Slot) -> None:
         super()._changed(slot)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Literal
 
 from starlette.datastructures import Headers
 
@@ -40,22 +41,36 @@ class Call:
     phrase: str | None = None
     # The prompt is out of reach: the body is the end user's, and the passages come with the reply.
     sealed: bool = False
+    # The provider searches, and its reply lists what it found.
+    retrieves: bool = False
+    # The guard has asked for that list, and the caller has not.
+    hides_passages: bool = False
+    # The index of the message that takes the guard's instruction. None: the request has no place for one.
+    instruct_at: int | Literal["system"] | None = "system"
+    # Earlier steps had the instruction there, and the API wants their prefix unchanged.
+    keeps_instruction: bool = False
+
+    @property
+    def passages_follow(self) -> bool:
+        return self.sealed or self.retrieves
+
+    @property
+    def takes_instruction(self) -> bool:
+        return self.instruct_at is not None and not (self.sealed or self.asks_for_quote or self.structured)
 
     @property
     def may_instruct(self) -> bool:
-        return self.turn.gated and not (
-            self.sealed or self.asks_for_quote or self.structured or self.prefilled
-        )
+        return self.takes_instruction and self.turn.gated and not self.prefilled
 
     @property
     def may_retry(self) -> bool:
-        """An app would keep both turns in its history."""
-        return not (self.sealed or self.prefilled)
+        """An app would keep both turns in its history, and a provider would search for our complaint."""
+        return not (self.passages_follow or self.prefilled)
 
     @property
     def may_release(self) -> bool:
         """An app's sources and an API's own citations may come last; a part of JSON is of no use."""
-        return not (self.sealed or self.cites or self.structured or self.choices > 1)
+        return not (self.passages_follow or self.cites or self.structured or self.choices > 1)
 
 
 class Dialect(ABC):
@@ -82,8 +97,8 @@ class Dialect(ABC):
     def framing(self, call: Call, content_type: str) -> Framing:
         return Framing.of(content_type, streamed=call.stream)
 
-    def instruct(self, body: Json, text: str) -> None:
-        """Add `text` to the system prompt."""
+    def instruct(self, call: Call, text: str) -> None:
+        """Add `text` to the body, at `call.instruct_at`."""
         raise NotImplementedError
 
     def follow_up(self, body: Json, draft: str, text: str) -> None:

@@ -79,12 +79,16 @@ class ModelDialect(Dialect):
             call.passes = Reason.UNRECOGNISED
             return call
         found = recognise(prompt, settings)
-        call.turn, call.passes = found.turn, found.passes
+        call.turn, call.passes = found.turn, None if call.retrieves else found.passes
         if call.turn.evidence and not call.turn.question.strip():
             # The question is in a conversation that the upstream keeps, or in a picture.
             call.turn = replace(call.turn, gated=False)
         call.asks_for_quote, call.phrase = found.asks_for_quote, found.phrase
+        self._prepare(call, prompt, settings)
         return call
+
+    def _prepare(self, call: Call, prompt: Prompt, settings: Settings) -> None:
+        """What is left to do once the request is recognised."""
 
 
 def with_model(target: bytes, model: str) -> bytes:

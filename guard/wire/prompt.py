@@ -29,6 +29,14 @@ class Recognised:
     phrase: str | None = None
 
 
+def passage_of(text: Any, *, id: Any = None, title: Any = None, url: Any = None) -> Passage:
+    """From fields that may hold anything."""
+    id, title, url = (
+        well_formed(each[:2000]) if each and isinstance(each, str) else None for each in (id, title, url)
+    )
+    return Passage(well_formed(text).strip() if isinstance(text, str) else "", id, None, title, url)
+
+
 def text_of(content: Any) -> str:
     """A message's content, which is a string or a list of parts."""
     if content is None or isinstance(content, str):

@@ -5,15 +5,19 @@ Edits go by offsets into the whole text and land in those places, so all else le
 
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
+from guard.core.decision import Reason
 from guard.core.errors import UnreadableReply
 from guard.core.turn import Draft, Passage
 from guard.text.sentences import Edit, edited, well_formed
+from guard.wire.bodies import Json
 from guard.wire.frames import Frame, FrameReader, Framing
+
+_OFFSETS = ("start_index", "end_index", "index")
 
 
 @dataclass(slots=True)
@@ -38,16 +42,25 @@ class Choice:
     refused: bool = False
     calls_tool: bool = False
     stopped: bool = False
+    # An error or a filter stopped the model.
+    failed: bool = False
+    # Where a line break was put between two messages. It is in no frame.
+    breaks: set[int] = field(default_factory=set)
+    # What points into the text: its frame, its offsets, and the place that they count from.
+    annotations: list[tuple[Frame, Json, int]] = field(default_factory=list)
 
     @property
     def text(self) -> str:
         self.pieces[:] = ["".join(self.pieces)]
         return self.pieces[0]
 
-    def add(self, frame: Frame, holder: Any, key: str | int) -> None:
+    def add(self, frame: Frame, holder: Any, key: str | int, *, new_line: bool = False) -> None:
         piece = holder[key]
         if not isinstance(piece, str):
             raise TypeError(key)
+        if new_line and piece and self.length:
+            self.breaks.add(self.length)
+            piece = f"\n{piece}"
         self.slots.append(Slot(frame, holder, key, self.length, self.length + len(piece)))
         self.pieces.append(piece)
         self.length += len(piece)
@@ -55,6 +68,25 @@ class Choice:
     def repeat(self, frame: Frame, holder: Any, key: str | int, start: int, end: int) -> None:
         """This place will be given the checked text from `start` to `end`, whatever it holds now."""
         self.slots.append(Slot(frame, holder, key, start, end, copy=True))
+
+    def annotate(self, frame: Frame, annotations: Iterable[Json], start: int = 0) -> None:
+        self.annotations += [(frame, each, start) for each in annotations if isinstance(each, dict)]
+
+    def move_annotations(self, edits: Sequence[Edit], frame: Frame | None = None) -> None:
+        """Those of one frame, or all. Each moves once."""
+        due = [each for each in self.annotations if frame in (None, each[0])]
+        self.annotations = [each for each in self.annotations if frame not in (None, each[0])]
+        for holder, annotation, start in due:
+            start += start in self.breaks
+            for key in _OFFSETS:
+                if isinstance(old := annotation.get(key), int):
+                    annotation[key] = _moved(start + old, edits) - _moved(start, edits)
+                    holder.raw = holder.raw if annotation[key] == old else None
+
+
+def _moved(offset: int, edits: Sequence[Edit]) -> int:
+    earlier = (edit for edit in edits if edit.start < offset)
+    return offset + sum(len(edit.text) - (min(edit.end, offset) - edit.start) for edit in earlier)
 
 
 class Reply(ABC):
@@ -65,8 +97,12 @@ class Reply(ABC):
         self.error: Frame | None = None
         # The model was stopped by a limit or a filter.
         self.cut_off = False
-        # What the app says that it retrieved.
+        # What the app or the provider says that it retrieved.
         self.passages: tuple[Passage, ...] | None = None
+        # The guard asked for those, and the caller did not.
+        self.hides_passages = False
+        # Why it goes through unchecked, if it does.
+        self.passes: Reason | None = None
         # What an abstention keeps of the reply that it replaces.
         self.envelope: dict[str, Any] = {}
         self._held: deque[Frame] = deque()
@@ -75,6 +111,21 @@ class Reply(ABC):
     @property
     def calls_tool(self) -> bool:
         return any(choice.calls_tool for choice in self.choices.values())
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.error or (self.choices and all(choice.failed for choice in self.choices.values())))
+
+    def failure(self) -> bytes:
+        """The upstream's own word on why there is no answer, with nothing of a draft."""
+        if self.error:
+            return self.error.encode(self.framing)
+        self._drop_drafts()
+        return self.flush()
+
+    def _drop_drafts(self) -> None:
+        for index, choice in self.choices.items():
+            self.edit(index, [Edit(0, choice.length)])
 
     @property
     def tokens(self) -> tuple[int, int]:
@@ -135,13 +186,14 @@ class Reply(ABC):
                 structured,
             )
             for index, choice in sorted(self.choices.items())
+            if self.failed or not choice.failed
         }
 
     def edit(self, index: int, edits: Sequence[Edit]) -> None:
         choice = self.choices[index]
-        text = choice.text
         while choice.slots:
-            self._write(choice.slots.popleft(), text, edits)
+            self._write(choice, choice.slots.popleft(), edits)
+        choice.move_annotations(edits)
 
     def mend(self, index: int, edits: Sequence[Edit]) -> None:
         """Edits that change what the answer says, so that no copy of it may stay as it was."""
@@ -158,7 +210,7 @@ class Reply(ABC):
     def release(self, end: int, edits: Sequence[Edit]) -> bytes:
         """The frames that carry the only choice's text up to `end`. The rest stay held."""
         choice, out = self.choices[0], []
-        text, slots = choice.text, choice.slots
+        slots = choice.slots
         while slots and slots[0].start < end and not slots[0].copy:
             slot = slots[0]
             # A frame with a second text in it, or with the reply's end, waits for the whole.
@@ -166,6 +218,7 @@ class Reply(ABC):
                 break
             slots.popleft()
             while (frame := self._held.popleft()) is not slot.frame:
+                choice.move_annotations(edits, frame)
                 out.append(self._encode(frame))
             if slot.end > end:
                 data, holder = deepcopy((frame.data, slot.holder))
@@ -173,12 +226,15 @@ class Reply(ABC):
                 self._held.appendleft(Frame(data, fields=frame.fields))
                 slots.appendleft(Slot(self._held[0], holder, slot.key, end, slot.end))
                 slot.end = end
-            self._write(slot, text, edits)
+            self._write(choice, slot, edits)
             out.append(self._encode(frame))
         return b"".join(out)
 
-    def _write(self, slot: Slot, text: str, edits: Sequence[Edit]) -> None:
+    def _write(self, choice: Choice, slot: Slot, edits: Sequence[Edit]) -> None:
+        text = choice.text
         wanted = edited(text, edits, slot.start, slot.end)
+        if slot.start in choice.breaks and not any(edit.start <= slot.start < edit.end for edit in edits):
+            wanted = wanted.removeprefix("\n")
         if wanted != slot.holder[slot.key]:
             slot.holder[slot.key] = wanted
             self._changed(slot)

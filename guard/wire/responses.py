@@ -1,20 +1,24 @@
 """OpenAI's Responses API."""
 
+import json
 import secrets
 import time
 from typing import Any
 
+from guard.core.decision import Reason
 from guard.core.errors import ExchangeError
+from guard.core.settings import Settings
 from guard.wire.bodies import Json
 from guard.wire.dialect import Call, rendered
 from guard.wire.frames import Frame, Framing
 from guard.wire.model import ModelDialect, Query
 from guard.wire.prompt import Prompt, appended, listed, text_of
 from guard.wire.reply import Reply
-from guard.wire.responses_reply import ResponsesReply
+from guard.wire.responses_reply import ResponsesReply, found_by
 
 # The upstream has never seen the ids of an abstention, and would refuse a later turn that names them.
 _OWN_RESPONSE, _OWN_MESSAGE = "resp_guard", "msg_guard"
+_RESULTS = "file_search_call.results"
 _NO_USAGE = {
     "input_tokens": 0,
     "input_tokens_details": {"cached_tokens": 0},
@@ -39,15 +43,28 @@ class Responses(ModelDialect):
             if (item.get("id") or "").startswith(_OWN_MESSAGE):
                 del item["id"]
                 call.changed = True
-            if "role" in item:
+            if "role" in item and item.get("type", "message") == "message":
                 prompt.say(item["role"], text_of(item["content"]))
             elif item.get("type") in ("function_call_output", "custom_tool_call_output"):
                 prompt.say("tool", text_of(item["output"]))
+            elif item.get("type") == "file_search_call" and item.get("results"):
+                prompt.say("tool", json.dumps([passage.text for passage in found_by(item)]))
+        call.retrieves = any(tool.get("type") == "file_search" for tool in body.get("tools") or ())
         form = (body.get("text") or {}).get("format") or {}
         call.structured = form.get("type") in ("json_object", "json_schema")
 
-    def instruct(self, body: Json, text: str) -> None:
-        body["instructions"] = appended(body.get("instructions"), text, "input_text")
+    def _prepare(self, call: Call, prompt: Prompt, settings: Settings) -> None:
+        included = call.body.get("include") or []
+        if not call.retrieves or not isinstance(included, list) or _RESULTS in included:
+            return
+        if settings.mode == "enforce":
+            call.body["include"], call.changed, call.hides_passages = [*included, _RESULTS], True, True
+        else:
+            # The request may not be changed, so what the search finds is never seen.
+            call.passes = Reason.UNRECOGNISED
+
+    def instruct(self, call: Call, text: str) -> None:
+        call.body["instructions"] = appended(call.body.get("instructions"), text, "input_text")
 
     def follow_up(self, body: Json, draft: str, text: str) -> None:
         said = (

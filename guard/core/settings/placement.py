@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from guard.core.settings.values import JsonPath, Marker, Section, Url, Word, _template
 
@@ -62,6 +62,18 @@ class App(Section):
     """The scores, in that event. Unset: as `scores`."""
     error: JsonPath | None = None
     """Matches a reply or event in which the app reports a failure under status 200. It is passed on."""
+    opener: JsonPath | None = None
+    """Matches a request with no question that only opens a session. It passes as `canned_reply`."""
+    canned: JsonPath | None = None
+    """Has a value in a reply or event whose answer a person wrote. It passes as `canned_reply`."""
+    replacement: JsonPath | None = None
+    """Matches an event whose text takes the place of the answer so far."""
+    reasoning_start: JsonPath | None = None
+    """Matches the event from which the text is the model's reasoning, and not its answer."""
+    reasoning_end: JsonPath | None = None
+    """Matches the event from which the text is the answer again."""
+    unsupported: dict[JsonPath, str] = Field(default={})
+    """Replies that cannot be checked: each path that matches one, with the error to give in its place."""
     traces: tuple[JsonPath, ...] = ()
     """Other places that give a draft away, such as audio or an agent's steps. An abstention empties them."""
     retrieval_url: Url | None = None
