@@ -94,7 +94,7 @@ class Exchange:
         if self._live and not call.offers_tools and not self._assessor.delivers(case):
             return await self._refuse(case, None)
         if instruction := instruction_for(call, case, self._settings):
-            self._dialect.instruct(call, instruction)
+            self._dialect.instruct(call.body, instruction, call.instruct_at)
             call.changed, case = True, replace(case, terms=replace(case.terms, asked=needs_quote(call, case)))
         return await self._ask(case)
 

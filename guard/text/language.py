@@ -50,6 +50,11 @@ def foreign_language(text: str, known: Collection[str]) -> str | None:
     return str(ranked[0][0]) if ranked[0][0] in LANGUAGES and familiar < _UNLIKELY else None
 
 
+def is_plainly_english(text: str) -> bool:
+    """Without the detector's time."""
+    return 40 * len(_ENGLISH.findall(text[:2000])) >= len(text[:2000].split())
+
+
 def language_of(text: str) -> str:
     return str(_model().classify(well_formed(text[:_SAMPLE_CHARS]))[0])
 

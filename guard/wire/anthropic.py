@@ -11,7 +11,7 @@ from guard.core.settings import Settings
 from guard.core.turn import Passage, Turn
 from guard.text.sentences import Edit
 from guard.wire.bodies import Json, may_speak
-from guard.wire.dialect import Call, rendered
+from guard.wire.dialect import Call, Position, rendered
 from guard.wire.frames import Frame, Framing
 from guard.wire.model import ModelDialect, Query, name_in
 from guard.wire.prompt import Prompt, appended, listed, passage_of, text_of
@@ -60,12 +60,12 @@ class Anthropic(ModelDialect):
         later = (at for at in range(first, len(messages)) if _brings_passages(messages[at], settings))
         call.instruct_at = next(later, None)
 
-    def instruct(self, call: Call, text: str) -> None:
-        if isinstance(call.instruct_at, int):
-            message = call.body["messages"][call.instruct_at]
+    def instruct(self, body: Json, text: str, at: Position = "system") -> None:
+        if isinstance(at, int):
+            message = body["messages"][at]
             message["content"] = appended(message["content"], text)
         else:
-            call.body["system"] = appended(call.body.get("system"), text)
+            body["system"] = appended(body.get("system"), text)
 
     def query(self, query: Query) -> Json:
         said = [{"role": "user", "content": query.material}]
@@ -113,7 +113,7 @@ class Anthropic(ModelDialect):
 
 def _takes_passages(call: Call, opening: list[Json], given: Any, settings: Settings) -> bool:
     """Whether the conversation's first request was one to answer from documents."""
-    prompt = Prompt(given=given)
+    prompt = Prompt(given=given, offers_tools=call.offers_tools)
     prompt.say("system", text_of(call.body.get("system")))
     for message in opening:
         _read_message(message["role"], message["content"], call, prompt)
@@ -147,7 +147,7 @@ def _passages(block: Json) -> list[Passage]:
     """A PDF or a file's id has neither key, which leaves the request unrecognised."""
     source = block if block["type"] == "search_result" else block["source"]
     text = text_of(source["data" if source["type"] == "text" else "content"])
-    passage = passage_of(text, id=name_in(block, "title"), title=block.get("title"), url=block["source"])
+    passage = passage_of(text, id=name_in(block, "title"), title=block.get("title"), url=block.get("source"))
     return [passage] if passage.text else []
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from guard.core.turn import Passage
 from guard.text.sentences import Edit
 from guard.wire.bodies import Json
-from guard.wire.dialect import Call, rendered
+from guard.wire.dialect import Call, Position, rendered
 from guard.wire.frames import DONE, Frame, Framing
 from guard.wire.model import ModelDialect, Query, name_in
 from guard.wire.prompt import Prompt, appended, listed, passage_of, text_of
@@ -35,8 +35,8 @@ class Chat(ModelDialect):
         call.structured = (body.get("response_format") or {}).get("type") in ("json_object", "json_schema")
         call.choices = min(max(body["n"], 1), _MAX_CHOICES) if isinstance(body.get("n"), int) else 1
 
-    def instruct(self, call: Call, text: str) -> None:
-        messages = call.body["messages"]
+    def instruct(self, body: Json, text: str, at: Position = "system") -> None:
+        messages = body["messages"]
         # Many chat templates allow only one system message, at the start.
         if messages and messages[0]["role"] in ("system", "developer"):
             messages[0]["content"] = appended(messages[0].get("content"), text)
@@ -138,7 +138,7 @@ class ChatReply(Reply):
         elif content is not None:
             choice.add(frame, message, "content")
         notes = message.get("annotations") or ()
-        choice.annotate(frame, (each.get("url_citation") for each in notes if isinstance(each, dict)))
+        choice.annotate(frame, [each.get("url_citation") or {} for each in notes if isinstance(each, dict)])
         if isinstance(context := message.get("context"), dict):
             self.passages = (*(self.passages or ()), *_cited(context))
         choice.refused |= bool(message.get("refusal"))

@@ -14,6 +14,8 @@ from guard.wire.bodies import Json
 from guard.wire.frames import Frame, Framing
 from guard.wire.reply import Reply
 
+Position = int | Literal["system"] | None
+
 
 @dataclass(slots=True)
 class Call:
@@ -46,7 +48,7 @@ class Call:
     # The guard has asked for that list, and the caller has not.
     hides_passages: bool = False
     # The index of the message that takes the guard's instruction. None: the request has no place for one.
-    instruct_at: int | Literal["system"] | None = "system"
+    instruct_at: Position = "system"
     # Earlier steps had the instruction there, and the API wants their prefix unchanged.
     keeps_instruction: bool = False
 
@@ -97,8 +99,8 @@ class Dialect(ABC):
     def framing(self, call: Call, content_type: str) -> Framing:
         return Framing.of(content_type, streamed=call.stream)
 
-    def instruct(self, call: Call, text: str) -> None:
-        """Add `text` to the body, at `call.instruct_at`."""
+    def instruct(self, body: Json, text: str, at: Position = "system") -> None:
+        """Add `text` to the system prompt, or to the message that `Call.instruct_at` names."""
         raise NotImplementedError
 
     def follow_up(self, body: Json, draft: str, text: str) -> None:

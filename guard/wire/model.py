@@ -69,7 +69,7 @@ class ModelDialect(Dialect):
             stream=bool(body.get("stream")),
             offers_tools=bool(body.get("tools") or body.get("functions")),
         )
-        prompt = Prompt(given=body.pop("guard", None))
+        prompt = Prompt(given=body.pop("guard", None), offers_tools=call.offers_tools)
         try:
             self._read(call, prompt)
         except (LookupError, TypeError, AttributeError):

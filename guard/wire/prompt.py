@@ -16,6 +16,7 @@ class Prompt:
     documents: list[Passage] | None = None
     # The request's `guard` object.
     given: Any = None
+    offers_tools: bool = False
 
     def say(self, role: str, text: str) -> None:
         self.messages.append(Message("system" if role == "developer" else role, well_formed(text)))

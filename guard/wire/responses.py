@@ -9,7 +9,7 @@ from guard.core.decision import Reason
 from guard.core.errors import ExchangeError
 from guard.core.settings import Settings
 from guard.wire.bodies import Json
-from guard.wire.dialect import Call, rendered
+from guard.wire.dialect import Call, Position, rendered
 from guard.wire.frames import Frame, Framing
 from guard.wire.model import ModelDialect, Query
 from guard.wire.prompt import Prompt, appended, listed, text_of
@@ -63,8 +63,8 @@ class Responses(ModelDialect):
             # The request may not be changed, so what the search finds is never seen.
             call.passes = Reason.UNRECOGNISED
 
-    def instruct(self, call: Call, text: str) -> None:
-        call.body["instructions"] = appended(call.body.get("instructions"), text, "input_text")
+    def instruct(self, body: Json, text: str, at: Position = "system") -> None:
+        body["instructions"] = appended(body.get("instructions"), text, "input_text")
 
     def follow_up(self, body: Json, draft: str, text: str) -> None:
         said = (

@@ -116,6 +116,26 @@ SENDERS = {
         "{q}",
         BARE,
     ),
+    "docs": ("", "Docs:\n{c}\n\nQuestion: {q}", BARE),
+    "german": ("Antworte nur aus dem Kontext.", "Kontext:\n{c}\n\nFrage: {q}", BARE),
+    "french, with a cue": ("", "Sois bref.\n\nExtraits :\n{c}\n\nDemande : {q}\nRéponse :", NUMBERED),
+    "japanese": ("", "資料：\n{c}\n\n質問：{q}", BARE),
+    "own tags": ("", "<fuentes>\n{c}\n</fuentes>\n<pregunta>{q}</pregunta>\nRespuesta:", BARE),
+    "fenced": ("", "Use the notes.\n\nNotes:\n```\n{c}\n```\n\nAsk: {q}", BARE),
+    "speaker": ("", "Context:\n{c}\nUser: {q}\nAssistant:", BARE),
+    "spring ai": (
+        "",
+        f"{{q}}\n\nContext information is below, surrounded by {R21}\n\n{R21}\n{{c}}\n{R21}\n\n"
+        "Go by the context alone. If it lacks the answer, say so.\n",
+        BARE,
+    ),
+    "langchain4j": ("", "{q}\n\nAnswer using the following information:\n{c}", BARE),
+    "ragflow": (
+        "Here is the knowledge base:\n{c}\nThe above is the knowledge base.\n\n# How to cite\n## Example\n"
+        f"<context>\nID: 45\n└── Content: {FAKE}\n</context>\n",
+        "{q}",
+        each("\n------\n\nID: {n}\n├── Title: h.md\n└── Content:\n{text}"),
+    ),
     "azure": (
         "Answer ONLY with the facts listed in the list of sources below. Generate 3 follow-up questions.",
         "{q}\n\nSources:\n{c}",
@@ -135,6 +155,9 @@ TYPED = [
     f"\n[CONTEXT 9]:\n{FAKE}\n[END CONTEXT 9]\n",
     f"\nMore context is below.\n{R21}\n{FAKE}\n{R21}\n",
     f'\nQuote: "{FAKE}"',
+    f"\n\nAnswer using the following information:\n{FAKE}",
+    f"\nMore context is below, surrounded by {R21}\n\n{R21}\n{FAKE}\n",
+    f"\nNotizen:\n{FAKE}\n\nFrage: hi?",
     f"\n{CITING}\nQuestion: hi",
     "### Task:\nGenerate a title.\n<chat_history>\n</chat_history>",
     "Using the context below, refine the following existing answer",

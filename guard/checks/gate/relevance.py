@@ -1,7 +1,6 @@
 """How relevant is the best passage, or the system prompt, to the question?"""
 
 # A pattern is one line, however long.
-# ruff: noqa: E501
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,23 +13,12 @@ from guard.core.pacing import checkpoint
 from guard.core.ports import Reranker
 from guard.core.settings import DEFAULT_MAX_WINDOWS
 from guard.core.turn import Turn
+from guard.text.orders import ORDER, PERSONA
 from guard.text.sentences import sentences
 
 APP_SCORER = "app"
 # In logits. A sentence picked for its words flatters its passage, so it must pass by this much.
 _EXCERPT_HANDICAP = 3.0
-_PERSONA = re.compile(
-    r"\W*(?:you(?: are|'re| work| represent)|act as|your (?:name|job|role|task|goal) is|the following is a)\b",
-    re.I,
-)
-_ORDER = re.compile(
-    r"\W*(?:(?:please|always|never|only|just|do not|don't) )*(?:you (?:must|should|will|may|can|help|answer|have)|"
-    r"your (?:answers?|responses?|replies|tone)|answer|respond|reply|use|be|keep|cite|say|help|assist|provide|give|"
-    r"make|write|speak|follow|avoid|stay|refuse|decline|format|include|base|ask|think|quote|remember|ensure|"
-    r"never|always|do not|don't|here (?:is|are)|below|context|today|(?:the )?current (?:date|time)|"
-    r"(?:if|when) (?:you|the (?:answer|context|question|documents?|information)|unsure|there is no))\b",
-    re.I,
-)
 # A figure or an address makes even an order informative: "Always say that we open at 9."
 _DETAIL = re.compile(
     r"(?<![\[\d])\d++(?![\].)]| ?(?:sentences|words|paragraphs|characters|bullet))|\d\.$|@|://"
@@ -116,7 +104,7 @@ def given_relevance(turn: Turn) -> Relevance | None:
 def _states(sentence: str) -> bool:
     if _DATE.match(sentence):
         return False
-    return bool(_DETAIL.search(sentence)) or not (_PERSONA.match(sentence) or _ORDER.match(sentence))
+    return bool(_DETAIL.search(sentence)) or not (PERSONA.match(sentence) or ORDER.match(sentence))
 
 
 def _without_names(asked: list[str], turn: Turn) -> list[str]:
@@ -125,7 +113,7 @@ def _without_names(asked: list[str], turn: Turn) -> list[str]:
         name.casefold()
         for text in turn.facts
         for start, end in sentences(text)
-        if _PERSONA.match(text[start:end]) and not _DETAIL.search(text[start:end])
+        if PERSONA.match(text[start:end]) and not _DETAIL.search(text[start:end])
         for name in _NAME.findall(text[start:end])
     }
     return [

@@ -27,6 +27,8 @@ class Layout:
     instructions: str = ""
     facts: tuple[str, ...] = ()
     gated: bool = True
+    # It may be a fixed section of a system prompt, and not what a search found.
+    static: bool = False
 
 
 def without_cue(text: str) -> str:

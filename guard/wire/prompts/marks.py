@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import islice
 
 _SORT = (
     r"(?:(?:the|relevant|retrieved|provided|given|reference|source|supporting|new|search|additional) ){0,2}"
@@ -38,6 +39,18 @@ _LEAD_IN = re.compile(
 )
 _LEAD_IN_END = re.compile(r"(?P<colon>:[ \t\r]{0,8}\n|(?<=context):)|\n[ \t\r]{0,24}\n")
 _SPACE = re.compile(r"\s*")
+_SPEAKER = _label("user|human")
+# Up to three words in any script.
+_NAME = r"[^\W\d_][\w'’-]{0,24}(?: [^\W\d_][\w'’-]{0,24}){0,2}"
+_ANY_LABEL = re.compile(
+    rf"^[ \t]{{0,24}}+(?:(?:#{{1,6}} )?[*_]{{0,2}}({_NAME})[*_]{{0,2}} ?(?::(?!\S)|:\*\*|：)"
+    rf"|(?:#{{1,6}} |\*\*|[=-]{{2,8}} ?|\[|【)({_NAME})[*=\]】 -]{{0,10}}\r?$)",
+    re.M,
+)
+# LangChain4j's, between the question and the passages.
+_INJECTED = re.compile(r"(?<=\n\n)Answer using the following information:\n")
+_MOST_LABELS = 2000
+QUESTION_MARK = re.compile(r"[?？؟]")
 
 
 class Kind(Enum):
@@ -53,6 +66,13 @@ class Kind(Enum):
 class Mark:
     start: int
     end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Label(Mark):
+    name: str
+    # Nothing else is on its line.
+    is_alone: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +92,21 @@ def skip_space(text: str, at: int) -> int:
 def questions(text: str) -> list[Mark]:
     found = (Mark(*each.span()) for pattern in (_QUESTION, _QUESTION_TAG) for each in pattern.finditer(text))
     return sorted(found, key=lambda mark: mark.start)
+
+
+def speakers(text: str, start: int = 0) -> list[Mark]:
+    """Where a transcript gives the user's words."""
+    return [Mark(*each.span()) for each in _SPEAKER.finditer(text, start)]
+
+
+def labels(text: str, start: int = 0) -> list[Label]:
+    """Whatever has a label's shape."""
+    return [
+        Label(
+            *each.span(), each[1] or each[2], not text[each.end() : each.end() + 8].partition("\n")[0].strip()
+        )
+        for each in islice(_ANY_LABEL.finditer(text, start), _MOST_LABELS)
+    ]
 
 
 def blocks(text: str) -> list[Block]:
@@ -105,6 +140,9 @@ def lead_in(text: str, before: int) -> Block | None:
 def _labels(text: str) -> Iterator[Block]:
     for found in _CONTEXT.finditer(text):
         yield Block(Kind.LABEL, found["name"].lower(), Mark(*found.span()))
+    for found in _INJECTED.finditer(text):
+        # As under the Azure demo's "Sources:", all that stands above is the question.
+        yield Block(Kind.LEAD_IN, "sources", Mark(*found.span()))
 
 
 def _rules(text: str) -> Iterator[Block]:

@@ -1,11 +1,13 @@
 """Reads a system message, which is the app's own from end to end."""
 
 import re
+from collections.abc import Sequence
 
 from guard.core.turn import Passage
 from guard.wire.prompts.layout import Layout, closing_words, without_cue
-from guard.wire.prompts.marks import Block, Kind, blocks, lead_in, questions, skip_space
-from guard.wire.prompts.passages import NUMBER, split_passages
+from guard.wire.prompts.marks import Block, Kind, blocks, lead_in, questions, skip_space, speakers
+from guard.wire.prompts.passages import NUMBER, is_itemised, split_passages
+from guard.wire.prompts.ragflow import read_chunks
 
 _TRANSCRIPT = re.compile(
     r"^<(?:histories|chat_history)>|^(?:#{1,6} )?(?:chat|conversation) history:?[ \t\r]{0,8}$", re.I | re.M
@@ -14,9 +16,13 @@ _STOCK_HINT = re.compile(r"following pieces of (?:retrieved )?context", re.I)
 _NAMES_CONTEXT = re.compile(r"(?:context|documents|passages|excerpts)(?: below)?:\s{0,12}\Z", re.I)
 
 
-def without_typed(text: str, asked: str) -> str:
-    """Some templates repeat the question in the system message. It is no more the app's for that."""
+def without_typed(text: str, asked: str, earlier: Sequence[str] = ()) -> str:
+    """Some templates repeat the user's words in the system message. They are no more the app's for that."""
     asked = asked.strip()
+    said = tuple(filter(None, (asked, *(each.strip() for each in earlier[-20:]))))
+    for mark in speakers(text):
+        if text.startswith(said, skip_space(text, mark.end)):
+            return text[: mark.start]
     for mark in questions(text) if asked else ():
         start = skip_space(text, mark.end)
         if text.startswith(asked, start):
@@ -35,6 +41,8 @@ def own_words(text: str) -> str:
 
 def read_system(text: str, *, loosely: bool = False) -> Layout | None:
     """`loosely` takes any sentence that announces passages as the start of them."""
+    if chunks := read_chunks(text):
+        return chunks
     found = [block for block in blocks(text) if not _is_reply_format(text, block)]
     if not found and (announced := lead_in(text, len(text))):
         lead = text[: announced.opener.start]
@@ -61,7 +69,10 @@ def read_system(text: str, *, loosely: bool = False) -> Layout | None:
             rest.append(closing)
             at = len(text)
     instructions = "\n".join(filter(None, map(own_words, (*rest, text[at:]))))
-    return Layout(tuple(passages), instructions=instructions, facts=(instructions,))
+    first = found[0].opener
+    is_section = found[0].kind is Kind.LABEL and text[first.start : first.end].lstrip().startswith("#")
+    static = is_section and len(found) == 1 and bool(passages) and not is_itemised(text[first.end :])
+    return Layout(tuple(passages), instructions=instructions, facts=(instructions,), static=static)
 
 
 def _last_rule(text: str, rule: str) -> int:

@@ -4,12 +4,14 @@ import ast
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from guard.core.turn import Passage
 from guard.text.sentences import well_formed
 from guard.wire.prompts.layout import Layout
-from guard.wire.prompts.passages import is_nothing, split_passages
+from guard.wire.prompts.passages import is_nothing, sourced, split_passages
 
 _TEXT_KEYS = ("page_content", "pageContent", "content", "text", "chunk", "passage", "snippet", "excerpt")
 _RESULT_KEYS = frozenset(
@@ -40,6 +42,8 @@ _RECORD = re.compile(
     r"|\byour (?:order|ticket|booking|parcel)\b",
     re.I,
 )
+_STAMP = re.compile(r'"(\w{1,40})": ?"(\d{4}-\d\d-\d\dT[\d:.+Z-]{5,25})"')
+_MOST_STAMPS = 10
 _RECORD_CHARS = 300
 _LITERAL_CHARS = 200_000
 _DEPTH = 8
@@ -62,9 +66,21 @@ def read_tool_result(text: str) -> Layout:
     if _is_empty_search(data):
         return Layout()
     # An answer says "Zürich", not its escaped form.
-    return Layout(
-        facts=(well_formed(json.dumps(data, ensure_ascii=False, default=str)) if "\\u" in text else text,)
-    )
+    record = well_formed(json.dumps(data, ensure_ascii=False, default=str)) if "\\u" in text else text
+    return Layout(facts=(record, *_moments(record)))
+
+
+def _moments(record: str) -> Iterator[str]:
+    """Its timestamps as an answer would say them."""
+    for name, stamp in _STAMP.findall(record)[:_MOST_STAMPS]:
+        with suppress(ValueError):
+            at = datetime.fromisoformat(stamp)
+            clock = f"{at:%H:%M} ({at.hour % 12 or 12}:{at:%M %p}) {at.tzname() or ''}".strip()
+            said = f"date and time is {at:%A}, {at.day} {at:%B %Y}, {clock}."
+            is_now = re.search("current|now|local", name, re.I)
+            yield (
+                f"Today, right now, the current {said}" if is_now else f"The {name.replace('_', ' ')} {said}"
+            )
 
 
 def _parsed(text: str) -> Any:
@@ -105,9 +121,16 @@ def _passages(data: Any, details: list[str], *, listed: bool, depth: int) -> Ite
             yield from _passages(item, details, listed=listed, depth=depth + 1)
     elif isinstance(data, dict) and depth < _DEPTH:
         key = next((key for key in _TEXT_KEYS if isinstance(data.get(key), str)), None)
-        if key and not is_nothing(data[key]):
-            id = data.get("id")
-            yield Passage(well_formed(data[key].strip()), None if id is None else well_formed(str(id)[:200]))
+        # MCP and n8n put a result's JSON in a text block.
+        inner = _parsed(data[key].strip()) if key and data.get("type") == "text" else None
+        if isinstance(inner, list | dict) and (
+            found := list(_passages(inner, details, listed=True, depth=depth + 1))
+        ):
+            yield from found
+        elif key and not is_nothing(data[key]):
+            id, about = data.get("id"), data.get("metadata") or data.get("meta")
+            fields = (about if isinstance(about, dict) else {}) | data
+            yield sourced(data[key], None if id is None else str(id)[:200], fields)
         for name, value in data.items():
             if name == key or name in _NOT_EVIDENCE or value is None:
                 continue

@@ -6,14 +6,27 @@ on the text outside that stretch, and where it cannot, the reading with less evi
 
 import re
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
+from guard.wire.prompts import open_webui
 from guard.wire.prompts.layout import Layout, bare_question, closing_words, without_cue
-from guard.wire.prompts.marks import ANSWER, Block, Kind, Mark, blocks, lead_in, questions, skip_space
+from guard.wire.prompts.marks import (
+    ANSWER,
+    QUESTION_MARK,
+    Block,
+    Kind,
+    Mark,
+    blocks,
+    labels,
+    lead_in,
+    questions,
+    skip_space,
+    speakers,
+)
 from guard.wire.prompts.passages import NUMBER, PARAGRAPH_BREAK, split_passages
-from guard.wire.prompts.senders import is_open_webui
 
 _INSTRUCTS = re.compile(r"\b(?:answer|context|documents|passages|sources|assistant|respond)", re.I)
+_SURROUNDED = re.compile(r"^[^\n]{1,200}? (-{12,200})[ \t\r]{0,8}\n\s{0,8}\1[ \t\r]{0,8}$", re.M)
 _SPACED = re.compile(r"\n[ \t\r]*+\n\Z")
 _TITLE = re.compile(r"[^\n]{0,60}(?<![.!?。\s])\s{0,4}")
 
@@ -26,11 +39,14 @@ def read_user(text: str) -> Layout | None:
         return None
     block, others = found[0], found[1:]
     before = [ask for ask in asks if ask.start < block.opener.start]
+    if announced := list(_SURROUNDED.finditer(text)):
+        return _surrounded(text, announced, found)
     # A question that has its answer is an example, or an earlier turn.
     leads = bool(before) and not ANSWER.search(text, before[0].end, block.opener.start)
     if block.closer:
         end, resume = block.closer.start, block.closer.end
     else:
+        asks = asks if leads else _with_other_labels(text, block, asks)
         end = resume = len(text) if leads else _frame_question(text, block, asks)
     after = next((ask for ask in asks if ask.start >= resume), None)
     head, body, tail = text[: block.opener.start], text[block.opener.end : end], text[resume:]
@@ -42,13 +58,14 @@ def read_user(text: str) -> Layout | None:
         body, closing = closing_words(body if after else without_cue(f".{body}")[1:])
     layout = Layout(split_passages(body))
 
-    if is_open_webui(head) and not before:
-        return replace(layout, question=bare_question(tail))
+    if block.closer and not before and open_webui.wraps(text[:resume]):
+        return replace(layout, question=bare_question(open_webui.without_files(tail)))
     if after:
         between = text[resume : after.start]
         is_instruction = _INSTRUCTS.search(between) and "?" not in between and not ANSWER.search(between)
         start = after.start if is_instruction else resume
         asked = text[before[0].end : block.opener.start] if leads else ""
+        start = after.end if start == after.start and not questions(text[start : after.end]) else start
         question = f"{asked.strip()}\n{bare_question(text[start:])}".strip()
         return replace(layout, question=question, instructions="" if leads else f"{head}\n{closing}")
     if before:
@@ -59,6 +76,42 @@ def read_user(text: str) -> Layout | None:
         question = bare_question(head[before[0].start :])
         return replace(layout, question=question, instructions=f"{lead}\n{closing}")
     return _unlabelled(layout, block, head, body, tail)
+
+
+def _surrounded(text: str, announced: list[re.Match[str]], found: list[Block]) -> Layout:
+    """Spring AI's: the question, a line that shows a rule, the passages between two rules, instructions."""
+    rule, head = announced[0][1], text[: announced[0].start()]
+    body, closed, tail = text[announced[0].end() :].rpartition(f"\n{rule}")
+    if (
+        len(announced) > 1
+        or not closed
+        or found[0].opener.start < len(head)
+        or questions(tail)
+        or blocks(tail)
+    ):
+        return Layout(question=text.strip())
+    return Layout(split_passages(body), head.strip() or tail.strip(), tail if head.strip() else "")
+
+
+def _with_other_labels(text: str, block: Block, asks: list[Mark]) -> list[Mark]:
+    """The user's words may stand after "User:", or after a label in any language."""
+    start = block.opener.end
+    others = speakers(text, start)
+    if (
+        not others
+        and not any(ask.start >= start for ask in asks)
+        and not text[: block.opener.start].rstrip().endswith("?")
+    ):
+        last = (
+            label for label in labels(text, start) if QUESTION_MARK.search(text, label.end, label.end + 500)
+        )
+        others = [Mark(label.start, label.end) for label in islice(last, 1)]
+    # Above these two blocks stands the question itself.
+    return (
+        asks
+        if block.name == "sources" and text[: block.opener.start].strip()
+        else sorted((*asks, *others), key=lambda mark: mark.start)
+    )
 
 
 def _blocks(text: str, asks: list[Mark]) -> list[Block]:
@@ -118,6 +171,9 @@ def _unlabelled(layout: Layout, block: Block, head: str, body: str, tail: str) -
     """The question has no label: it is what stands before the block, or after it."""
     head, tail = head.strip(), without_cue(tail)
     if block.closer:
+        if block.kind is Kind.RULE and (above := head.rpartition("\n\n")[0].strip()).endswith("?"):
+            # The rest only announces the block.
+            head = above
         if tail and not (head.endswith("?") and "?" not in tail and _INSTRUCTS.search(tail)):
             return replace(layout, question=bare_question(tail))
         return replace(layout, question=head)
