@@ -34,15 +34,15 @@ def explain(
 def _lines(found: dict[str, Any]) -> list[str]:
     lines = [f"Dialect:    {found['dialect']}", f"Recognised: {'yes' if found['recognised'] else 'no'}"]
     if found["question"]:
-        lines.append(f"Question:   {_literal(found['question'])}")
+        lines.append(f"Question:   {literal(found['question'])}")
     if found["passages"]:
         lines.append(f"Passages:   {len(found['passages'])}; the best must score {found['min_score']:g}")
     for text, score in zip(found["passages"], found["scores"], strict=True):
-        lines.append(f"{'-' if score is None else f'{score:.2f}':>10}  {_literal(text)}")
-    lines += [f"Other fact: {_literal(text)}" for text in found["facts"]]
-    return [*lines, f"Would:      {_literal(found['would'])}"]
+        lines.append(f"{'-' if score is None else f'{score:.2f}':>10}  {literal(text)}")
+    lines += [f"Other fact: {literal(text)}" for text in found["facts"]]
+    return [*lines, f"Would:      {literal(found['would'])}"]
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """One line, with no terminal commands in it."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in " ".join(text.split()))

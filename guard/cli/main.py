@@ -13,6 +13,7 @@ from guard.cli.explain import explain
 from guard.cli.export import export
 from guard.cli.init import init
 from guard.cli.label import label
+from guard.cli.learn import learn
 from guard.cli.prepare import prepare
 from guard.cli.report import report
 from guard.cli.serve import serve
@@ -33,6 +34,7 @@ app.command()(doctor)
 app.command()(serve)
 app.command()(check)
 app.command()(explain)
+app.command()(learn)
 app.command()(report)
 app.command()(tune)
 app.command("eval")(eval_set)

@@ -21,8 +21,8 @@ from guard.wire.frames import Framing
 log = structlog.get_logger()
 
 HINT = (
-    "Run `guard explain` on its body. Then declare your template under `prompts`, or send the passages in a "
-    "`guard` object."
+    "Run `guard explain` on its body. Then run `guard learn` to find your template, or send the passages "
+    "in a `guard` object."
 )
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
@@ -20,9 +21,10 @@ from guard.judging.server import server_of
 from guard.proxy.forwarder import target
 from guard.proxy.routes import joined
 from guard.runtime.gate import gate_scorer_name, relevance_of
+from guard.runtime.learning import MOST_RECENT, RECENT_DAYS, unrecognised
 from guard.runtime.scorers import scorers_for
 from guard.runtime.summary import warnings
-from guard.store.database import migrate
+from guard.store.database import migrate, opened
 
 
 class Health(StrEnum):
@@ -55,6 +57,19 @@ def diagnose(settings: Settings) -> Iterator[tuple[str, Health, str]]:
             yield subject, *probe()
         except GuardError as error:
             yield subject, Health.FAIL, str(error)
+    # The database's own line tells of a log that cannot be read.
+    with suppress(GuardError), opened(settings.store.url) as engine:
+        for name in settings.bots():
+            if count := len(unrecognised(engine, name)):
+                yield "prompts" if name == DEFAULT_PROFILE else f"prompts ({name})", *_prompts(count, name)
+
+
+def _prompts(count: int, profile: str) -> Finding:
+    command = "guard learn" + f" --profile {profile}" * (profile != DEFAULT_PROFILE)
+    return Health.WARN, (
+        f"{count}{' or more' * (count == MOST_RECENT)} of the last {RECENT_DAYS} days' requests passed "
+        f"unchecked, as no passages were found in them. If they hold some, run `{command}`."
+    )
 
 
 def _upstream(settings: Settings) -> Finding:

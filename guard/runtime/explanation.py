@@ -23,7 +23,7 @@ _ANTHROPIC_BLOCKS = ("document", "search_result", "tool_use", "tool_result", "im
 
 def explanation(body: bytes, settings: Settings) -> dict[str, Any]:
     request = Request(Headers(), body)
-    dialect = _dialect_of(read_body(request, settings), settings)
+    dialect = dialect_of(read_body(request, settings), settings)
     call = read_call(request, dialect, settings)
     case = Case(call.turn, terms_of(call, settings))
     decision: Decision | None = Decision(call.passes)
@@ -51,7 +51,7 @@ def explanation(body: bytes, settings: Settings) -> dict[str, Any]:
     }
 
 
-def _dialect_of(body: Json, settings: Settings) -> Dialect:
+def dialect_of(body: Json, settings: Settings) -> Dialect:
     """A saved body has no path, so its shape has to tell."""
     if settings.upstream.kind == "app":
         return AppDialect(settings.app)
@@ -64,7 +64,7 @@ def _dialect_of(body: Json, settings: Settings) -> Dialect:
 
 def _would(decision: Decision | None, call: Call, case: Case, settings: Settings) -> str:
     if decision and decision.outcome is Outcome.PASS:
-        hint = " Give the passages in a guard object, or declare your template."
+        hint = " Give the passages in a guard object, or run `guard learn`."
         return f"pass it on unchecked ({decision.reason})." + hint * (decision.reason is Reason.UNRECOGNISED)
     if settings.mode == "off":
         return "forward it unchecked (mode: off)."

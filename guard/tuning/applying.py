@@ -77,7 +77,7 @@ def write_settings(file: Path, profile: str, changes: Changes, bots: Mapping[str
             bot = _section(_section(document, "profiles"), profile)
         for name, values in changes.items():
             _section(bot, name).update(values)
-        for name, other in bots.items() if profile == DEFAULT_PROFILE else ():
+        for name, other in bots.items() if profile == DEFAULT_PROFILE and "gate" in changes else ():
             # A profile would inherit `below`, and lose the kind of gate that its own settings gave it.
             if other.gate.below is None and below(other.policy) != changes["gate"]["below"]:
                 _section(_section(_section(document, "profiles"), name), "gate")["below"] = below(

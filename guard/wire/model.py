@@ -10,7 +10,7 @@ from guard.core.decision import Reason
 from guard.core.errors import BadRequest
 from guard.core.record import user_name
 from guard.core.settings import Settings
-from guard.core.turn import Turn
+from guard.core.turn import Message, Turn
 from guard.text.sentences import well_formed
 from guard.wire.bodies import Json
 from guard.wire.dialect import Call, Dialect
@@ -86,6 +86,13 @@ class ModelDialect(Dialect):
         call.asks_for_quote, call.phrase = found.asks_for_quote, found.phrase
         self._prepare(call, prompt, settings)
         return call
+
+    def messages(self, body: Json) -> list[Message]:
+        try:
+            self._read(Call(body, Turn("")), prompt := Prompt())
+        except (LookupError, TypeError, AttributeError):
+            raise BadRequest("The request has no messages that can be read.") from None
+        return prompt.messages
 
     def _prepare(self, call: Call, prompt: Prompt, settings: Settings) -> None:
         """What is left to do once the request is recognised."""
