@@ -15,6 +15,8 @@ upstream:
 
 abstain:
   phrase: "I don't know based on the provided documents."
+  # Keep a refusal's "ask the people team" after the phrase, where the passages support it.
+  keep_pointer: false
 
 prompts:
   # Your app's prompt, with {context} and {question}. The common layouts need none.
@@ -35,6 +37,8 @@ citation:
   enabled: true
   # model: the LLM must quote. guard: the guard finds the sentence, for models too small to quote.
   source: model
+  # none; footnotes: end the answer with its sources; field: add them to the reply as data.
+  show: none
   keep_quote: false
   # Links, addresses, phone numbers and names in code must be in the passages. null: as `enabled`.
   literals: null

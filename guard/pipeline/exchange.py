@@ -1,5 +1,6 @@
 """One guarded request, from its body to its reply. It serves every placement, dialect and mode."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
@@ -20,10 +21,11 @@ from guard.pipeline.passing import HINT, pass_on
 from guard.pipeline.reading import ReplyReader, Request, read_call, with_sources
 from guard.pipeline.release import Release
 from guard.pipeline.responder import Responder
+from guard.pipeline.showing import footnotes, guard_field, pointer
 from guard.pipeline.telling import abstention_text, complaint, instruction_for, needs_quote, terms_of
 from guard.text.sentences import Edit
 from guard.wire.dialect import Dialect
-from guard.wire.frames import Framing
+from guard.wire.frames import Framing, with_fields
 from guard.wire.reply import Reply
 
 log = structlog.get_logger()
@@ -135,11 +137,13 @@ class Exchange:
         if not self._assessor.delivers(shown):
             return await self._refuse(shown, reply)
         self._decide(shown)
-        self._delivered = [each for index, each in cases.items() if self._edit(reply, index, each)]
+        edits = {index: self._edit(reply, index, each) for index, each in cases.items()}
+        self._delivered = [each for index, each in cases.items() if edits[index] is not None]
         if self._record.decision.mended:
             # The record goes on telling of this draft, whatever is found of the other choices later.
             self._record.delivered, self._delivered = shown.remainder, [shown]
-        return await self._out.finish(reply.framing, reply.flush())
+        made = next(edits[index] for index, each in cases.items() if each is shown)
+        return await self._finish(reply.framing, reply.flush(), None if made is None else shown, made or ())
 
     async def _weigh(self, case: Case, reply: Reply) -> tuple[Cases, Case]:
         """Each draft's case, and the one that the decision describes."""
@@ -175,17 +179,23 @@ class Exchange:
         enter(case, self._record)
         self._record.decision = decide(case.findings, self._policy)
 
-    def _edit(self, reply: Reply, index: int, case: Case) -> bool:
-        """Makes one choice what the user is to get, and says whether that is its draft."""
+    def _edit(self, reply: Reply, index: int, case: Case) -> list[Edit] | None:
+        """Makes one choice what the user is to get. If that is its draft, returns the edits of it."""
         if not self._assessor.delivers(case):
             text = abstention_text(self._call, case.terms, self._settings)
             reply.withhold(index, text, structured=self._call.structured)
-            return False
+            return None
         elided = withholds_aside(case.findings, self._policy)
         edits = [Edit(0, reply.choices[index].length, _ELIDED)] if elided else mended_edits(case)
-        change = reply.mend if case.mends else reply.edit
-        change(index, self._release.then(edits) if self._release and index == 0 else edits)
-        return not elided
+        if (
+            self._settings.citation.show == "footnotes"
+            and self._call.may_add_text
+            and not case.findings.calls_tool
+        ):
+            edits += footnotes(case, self._settings.citation.heading)
+        edits = self._release.then(edits) if self._release and index == 0 else edits
+        (reply.mend if case.mends else reply.edit)(index, edits)
+        return None if elided else edits
 
     async def _refuse(self, case: Case, reply: Reply | None) -> None:
         self._decide(case)
@@ -196,9 +206,22 @@ class Exchange:
             for index in reply.choices:
                 notice = self._release.cut_short(case, self._settings.streaming.notice)
                 reply.edit(index, notice if index == 0 else [Edit(0, reply.choices[index].length)])
-            return await self._out.finish(reply.framing, reply.flush())
-        text = abstention_text(self._call, case.terms, self._settings)
-        return await self._out.finish(*self._dialect.abstention(self._call, text, reply))
+            return await self._finish(reply.framing, reply.flush())
+        points = (
+            self._settings.abstain.keep_pointer and self._record.decision.reason is Reason.MODEL_ABSTAINED
+        )
+        kept = await pointer(self._assessor, case) if points and self._call.may_add_text else None
+        text = abstention_text(self._call, case.terms, self._settings, kept)
+        return await self._finish(*self._dialect.abstention(self._call, text, reply))
+
+    async def _finish(
+        self, framing: Framing, data: bytes, case: Case | None = None, edits: Sequence[Edit] = ()
+    ) -> None:
+        """`case` is that of the draft which `data` delivers, with `edits`."""
+        if self._settings.citation.show == "field":
+            add = partial(with_fields, framing, data, {"guard": guard_field(self._record, case, edits)})
+            data = await self._assessor.lanes.read(len(data) // 32, add)
+        await self._out.finish(framing, data)
 
     async def _relay_failure(self, reply: Reply) -> None:
         self._record.decision = Decision(Reason.UPSTREAM_ERROR)

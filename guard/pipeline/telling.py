@@ -16,6 +16,7 @@ _CITE_NATIVELY = (
     "Answer only from the documents provided, and cite them. If they do not hold the answer, reply with "
     "exactly this and nothing else:\n"
 )
+_POINT = "\nThere is one exception: if the documents say whom to ask, add that after it, in one sentence."
 _MOST_NAMED = 5
 _LONGEST_NAMED = 400
 
@@ -40,7 +41,9 @@ def instruction_for(call: Call, case: Case, settings: Settings) -> str | None:
     phrase = case.terms.phrase
     if call.keeps_instruction:
         phrase = phrase_for(Turn(call.turn.typed[0]), settings.abstain)
-    return _CITE_NATIVELY + phrase if call.cites else instruction(phrase)
+    return (
+        _CITE_NATIVELY + phrase if call.cites else instruction(phrase)
+    ) + _POINT * settings.abstain.keep_pointer
 
 
 def needs_quote(call: Call, case: Case) -> bool:
@@ -48,10 +51,10 @@ def needs_quote(call: Call, case: Case) -> bool:
     return call.may_instruct and not case.turn.small_talk
 
 
-def abstention_text(call: Call, terms: Terms, settings: Settings) -> str:
+def abstention_text(call: Call, terms: Terms, settings: Settings, pointer: str | None = None) -> str:
     """An app with a phrase of its own compares the whole reply with it."""
-    contact = None if call.phrase else settings.abstain.contact
-    return f"{terms.phrase}\n{contact}" if contact else terms.phrase
+    more = () if call.phrase else (pointer, settings.abstain.contact)
+    return "\n".join((terms.phrase, *filter(None, more)))
 
 
 def complaint(case: Case, policy: Policy) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from itertools import zip_longest
 from typing import NamedTuple
+from urllib.parse import quote
 
 from markdown_it import MarkdownIt
 
@@ -24,6 +25,7 @@ _HTML_ROW = re.compile(r"<tr\b[^<>]{0,300}>((?:(?!<tr\b).){0,2000}?)</tr>", re.S
 _FOOTNOTE = re.compile(r" ?(?:(?<![\w)])\[\^?\d{1,3}(?:, ?\d{1,3}){0,8}\]|【[^【】]{1,40}】)")
 # The inline parser's work grows faster than its text.
 _INLINE_CHARS = 4000
+_MARKUP = re.compile(r"[\\`*\[\]<>|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|\A[-+#=]|\A\d+[.)]|:(?=//)")
 _LABEL_CHARS = 80
 
 
@@ -141,3 +143,15 @@ def _sentences(source: str, first: int, last: int) -> Iterator[Piece]:
         text = plain(raw[marker.end() :] if marker else raw)
         if any(map(str.isalnum, text)):
             yield Piece(text, first + start, first + end, form)
+
+
+def escaped(line: str) -> str:
+    """Markdown that shows as `line` does, and holds no link, image or HTML of its own making."""
+    return _MARKUP.sub(lambda mark: f"{mark[0][:-1]}\\{mark[0][-1]}", line)
+
+
+def link(line: str, url: str) -> str:
+    """Only an address on the web is linked to."""
+    if not re.match(r"https?://[^\s/]", url, re.I):
+        return escaped(line)
+    return f"[{escaped(line)}]({quote(url, safe=':/?#@!$&+,;=%~*')})"

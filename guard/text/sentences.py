@@ -62,14 +62,20 @@ def edited(text: str, edits: Iterable[Edit], start: int = 0, end: int | None = N
     return "".join(pieces) + text[at:end]
 
 
+def moved(offset: int, edits: Sequence[Edit]) -> int:
+    """Where a place in a text is after the edits."""
+    earlier = (edit for edit in edits if edit.start < offset)
+    return offset + sum(len(edit.text) - (min(edit.end, offset) - edit.start) for edit in earlier)
+
+
 def carried_back(edits: Iterable[Edit], earlier: Sequence[Edit], length: int) -> Iterator[Edit]:
     """Edits of what `earlier` left of a text of this length, as edits of that text. The two never overlap."""
     # Each stretch that was left: where it stood, and how far it has moved.
-    kept, at, moved = [], 0, 0
+    kept, at, shift = [], 0, 0
     for edit in (*earlier, Edit(length, length)):
         if edit.start > at:
-            kept.append((at, edit.start, moved))
-        at, moved = edit.end, moved + edit.end - edit.start - len(edit.text)
+            kept.append((at, edit.start, shift))
+        at, shift = edit.end, shift + edit.end - edit.start - len(edit.text)
     for start, end, text in edits:
         parts = [(max(start + by, first), min(end + by, last)) for first, last, by in kept]
         point = max((min(start + by, last) for first, last, by in kept if first <= start + by), default=0)

@@ -65,6 +65,11 @@ class Call:
         return self.takes_instruction and self.turn.gated and not self.prefilled
 
     @property
+    def may_add_text(self) -> bool:
+        """A schema has no room for more, and an app that looks for its own quote parses the reply."""
+        return not (self.structured or self.asks_for_quote)
+
+    @property
     def may_retry(self) -> bool:
         """An app would keep both turns in its history, and a provider would search for our complaint."""
         return not (self.passages_follow or self.prefilled)

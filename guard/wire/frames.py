@@ -102,6 +102,24 @@ class FrameReader:
         return Frame(value, b"".join(lines) + b"\n", b"".join(others))
 
 
+def with_fields(framing: Framing, data: bytes, fields: dict[str, Any]) -> bytes:
+    """Adds them to a reply's JSON, or to a stream's last object. `data` is frames as they are encoded."""
+    gap = {Framing.JSON: b"", Framing.SSE: b"\n\n", Framing.NDJSON: b"\n"}[framing]
+    end = len(data)
+    while end:
+        before = data.rfind(gap, 0, end - len(gap)) if gap else -1
+        start, reader = before + len(gap) if before >= 0 else 0, FrameReader(framing)
+        for frame in (*reader.feed(data[start:end]), *reader.close()):
+            if isinstance(frame.data, dict):
+                return (
+                    data[:start]
+                    + Frame(frame.data | fields, fields=frame.fields).encode(framing)
+                    + data[end:]
+                )
+        end = start
+    return data
+
+
 def _json(data: bytes) -> Any:
     try:
         return parse(data)

@@ -16,6 +16,8 @@ class _Passage(BaseModel):
     text: Text
     id: Text | None = None
     score: float | None = None
+    title: Text | None = None
+    url: Text | None = None
 
 
 def _wrapped(value: Any) -> Any:
@@ -42,4 +44,4 @@ def read_given(value: Any) -> tuple[str | None, tuple[Passage, ...] | None]:
         ) from None
     if given.passages is None:
         return given.question, None
-    return given.question, tuple(Passage(p.text, p.id, p.score) for p in given.passages if p.text.strip())
+    return given.question, tuple(Passage(**p.model_dump()) for p in given.passages if p.text.strip())

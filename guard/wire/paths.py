@@ -1,6 +1,7 @@
 """Reads and writes an app's JSON by JSONPath."""
 
 import math
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -9,6 +10,7 @@ import jsonpath
 from guard.core.errors import UnreadableReply
 from guard.core.turn import Passage
 from guard.text.sentences import well_formed
+from guard.wire.prompts.passages import sourced
 
 _compiled = cache(jsonpath.compile)
 
@@ -41,7 +43,14 @@ def passages_in(data: Any, path: str, scores_path: str | None) -> list[Passage]:
     usable = all(isinstance(score, int | float) and math.isfinite(score) for score in scores)
     if scores_path and texts and not (usable and len(scores) == len(texts)):
         raise UnreadableReply(f"The app's sources do not each have a score at {scores_path} (app.scores).")
-    return [Passage(well_formed(t), score=s) for t, s in zip(texts, scores, strict=False) if t.strip()]
+    # A source's title and link stand beside its text.
+    beside = {holder[key]: holder for holder, key in places(path, data) if isinstance(holder[key], str)}
+    named = (sourced(text, None, beside.get(text)) for text in texts)
+    return [
+        replace(passage, text=well_formed(text), score=score)
+        for passage, text, score in zip(named, texts, scores, strict=False)
+        if text.strip()
+    ]
 
 
 def build(fields: dict[str, Any]) -> dict[str, Any] | None:

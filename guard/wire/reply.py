@@ -13,7 +13,7 @@ from typing import Any
 from guard.core.decision import Reason
 from guard.core.errors import UnreadableReply
 from guard.core.turn import Draft, Passage
-from guard.text.sentences import Edit, edited, well_formed
+from guard.text.sentences import Edit, edited, moved, well_formed
 from guard.wire.bodies import Json
 from guard.wire.frames import Frame, FrameReader, Framing
 
@@ -80,13 +80,8 @@ class Choice:
             start += start in self.breaks
             for key in _OFFSETS:
                 if isinstance(old := annotation.get(key), int):
-                    annotation[key] = _moved(start + old, edits) - _moved(start, edits)
+                    annotation[key] = moved(start + old, edits) - moved(start, edits)
                     holder.raw = holder.raw if annotation[key] == old else None
-
-
-def _moved(offset: int, edits: Sequence[Edit]) -> int:
-    earlier = (edit for edit in edits if edit.start < offset)
-    return offset + sum(len(edit.text) - (min(edit.end, offset) - edit.start) for edit in earlier)
 
 
 class Reply(ABC):

@@ -37,6 +37,8 @@ class Abstain(Section):
     """The phrase for questions in other languages, by code: `{de: "Das weiß ich nicht."}`."""
     contact: Annotated[str, Field(min_length=1)] | None = None
     """A line that follows the phrase, such as `Ask hr@example.com.`"""
+    keep_pointer: bool = False
+    """Keep a refusal's "ask the people team" after the phrase, where the passages support it."""
 
 
 class Mending(Section):
@@ -95,6 +97,10 @@ class Citation(Section):
     """Who supplies the quote. `guard` finds the supporting sentence itself, for models too small to quote."""
     keep_quote: bool = False
     """Leave the `Quote:` lines in the reply."""
+    show: Annotated[Literal["none", "footnotes", "field"], Word] = "none"
+    """`footnotes` ends the answer with its sources; `field` adds them to the reply as a `guard` object."""
+    heading: Marker = "Sources:"
+    """The line above the footnotes."""
     literals: bool | None = None
     """Abstain on a link, address, phone number or name in code that nobody gave. Unset: as `enabled`."""
     fail_open: bool = False

@@ -2,7 +2,6 @@
 
 import html
 import re
-from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -17,7 +16,7 @@ _ITEM = re.compile(
 _ID = re.compile(r"\b(?:id|index)=[\"']?([^\"' ]{1,200})")
 _ATTRIBUTE = re.compile(r'(?<![\w-])(\w{1,20})="([^"]{1,2000})"')
 _INNER_FIELD = re.compile(r"<(title|source)>([^<>\n]{1,2000})</")
-_SOURCE_KEYS = ("title", "name", "filename", "file_name", "url", "link", "source")
+_SOURCE_KEYS = ("title", "name", "filename", "file_name", "document_name", "url", "link", "source")
 _INNER_TAG = re.compile(r"</?(?:document_content|documents|content|text|source|source_id|title)>")
 NUMBER = re.compile(
     r"^[ \t]{0,24}+(?:\[(?:(?:doc(?:ument)?|source|passage) ?)?(\d{1,6})\]:?"
@@ -61,8 +60,11 @@ def split_passages(block: str) -> tuple[Passage, ...]:
     return tuple(passage for passage in pieces if passage.text)
 
 
-def sourced(text: str, id: str | None, fields: Mapping[str, Any]) -> Passage:
-    """With the title and the link that are among the `fields` beside it."""
+def sourced(text: str, id: str | None, fields: Any) -> Passage:
+    """With the title and the link that are among the `fields` beside it, or in their metadata."""
+    fields = fields if isinstance(fields, dict) else {}
+    about = fields.get("metadata") or fields.get("meta")
+    fields = (about if isinstance(about, dict) else {}) | fields
     given = [value for key in _SOURCE_KEYS if isinstance(value := fields.get(key), str) and value.strip()]
     links = [value for value in given if value.startswith(("http://", "https://"))]
     title = next((value for value in given if value not in links), None)

@@ -128,9 +128,8 @@ def _passages(data: Any, details: list[str], *, listed: bool, depth: int) -> Ite
         ):
             yield from found
         elif key and not is_nothing(data[key]):
-            id, about = data.get("id"), data.get("metadata") or data.get("meta")
-            fields = (about if isinstance(about, dict) else {}) | data
-            yield sourced(data[key], None if id is None else str(id)[:200], fields)
+            id = data.get("id")
+            yield sourced(data[key], None if id is None else str(id)[:200], data)
         for name, value in data.items():
             if name == key or name in _NOT_EVIDENCE or value is None:
                 continue
