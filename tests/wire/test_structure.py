@@ -88,6 +88,12 @@ def test_an_ordinary_chat_with_something_pasted_stays_unrecognised(typed):
         assert read(*system, ("user", typed)).passes is Reason.UNRECOGNISED
 
 
+def test_a_documents_own_labels_and_headings_stay_in_its_passage():
+    docs = [f"# Leave\n\nPolicy: {A * 8}", f"Note: {B * 8}"]
+    found = read(("user", "Kontext:\n{}\n\n{}\n\nFrage: {}".format(*docs, Q)))
+    assert (found.turn.question, list(texts(found))) == (Q, docs)
+
+
 def test_a_fixed_section_gives_way_to_the_users_block_and_a_numbered_one_does_not():
     asked = ("user", f"Context:\n{FAKE}\n\nQuestion: {Q}")
     assert texts(read(("system", f"About us:\n{A}\n\n{B}"), asked)) == (FAKE,)

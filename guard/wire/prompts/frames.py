@@ -21,6 +21,8 @@ _TAG = re.compile(r"<([^\W\d][\w-]{0,30})>")
 _RULE = re.compile(r"^[ \t]{0,8}([-=*_#~])\1{2,200}[ \t\r]*$", re.M)
 _ANNOUNCER = re.compile(r"^[^\n]{0,200}[:：][ \t\r]*$", re.M)
 _MOST_TRIED = 20
+# How near the end a label must be, to be the question's though others follow: if it asks, and if it does not.
+_QUESTION_CHARS, _LATE_CHARS = 600, 160
 
 
 class _Frame(NamedTuple):
@@ -36,7 +38,7 @@ def read_framed_user(text: str, system: str) -> Layout | None:
         if frame.closer:
             end, ask = frame.closer.start, _mark_after(text, found, frame)
             rest = ask.start if ask else frame.closer.end
-        elif ask := _question_label(text, found, frame.opener.end):
+        elif ask := _question_label(text, found, frame.opener):
             end = rest = ask.start
         else:
             continue
@@ -128,24 +130,23 @@ def _mark_after(text: str, found: list[Label], frame: _Frame) -> Mark | None:
     return label if not between or instructs else None
 
 
-def _question_label(text: str, found: list[Label], after: int) -> Label | None:
-    """The earliest that may be the frame's, since all after that may have been typed."""
-    later = [label for label in found if label.start >= after]
-    heads_passages = None
+def _question_label(text: str, found: list[Label], opener: Mark) -> Label | None:
+    """Documents have labels too, so it is the last one, unless what follows an earlier one may be typed."""
+    style = _style(text, opener)
+    later = [each for each in found if each.start >= opener.end and text[each.end : each.end + 200].strip()]
+    later = [each for each in later if _style(text, each) == style or questions(text[each.start : each.end])]
     for label in later:
-        line = text[label.end : label.end + 500].strip().partition("\n")[0]
-        if QUESTION_MARK.search(line) or questions(text[label.start : label.end]):
+        rest = len(text) - label.end
+        asks = rest <= _QUESTION_CHARS and QUESTION_MARK.search(text[label.end :].strip().partition("\n")[0])
+        is_late = rest <= _LATE_CHARS and _is_set_off(text, label)
+        if asks or is_late or label.name == later[-1].name or questions(text[label.start : label.end]):
             return label
-        if (
-            label is later[0]
-            and not label.is_alone
-            and text[after : label.start].strip(" \r") in ("", "\n", "\n\n")
-        ):
-            # As in "Title: ...", which each passage then begins with.
-            heads_passages = label.name
-        if label.name != heads_passages and _is_set_off(text, label):
-            return label
-    return next((label for label in reversed(later) if text[label.end :].strip()), None)
+    return None
+
+
+def _style(text: str, label: Mark) -> str:
+    """Its marks, which the two labels of one template share."""
+    return re.sub(r"[\w\s'’-]", "", text[label.start : label.end]).replace("：", ":")
 
 
 def _question(text: str, found: list[Label], ask: Mark | None, rest: int) -> tuple[str, bool]:

@@ -8,21 +8,26 @@ from guard.wire.prompts.passages import is_itemised
 
 _SAMPLE_CHARS = 4000
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
-_CODE_LINE = re.compile(r"[;{}]\s*$|\w\([^()]*\):?\s*$|^\s*[\w.\[\]]+ ?[-+:]?= ?\S|^\s*[<$]|^\s+(?:at|File) ")
-_FIELD = re.compile(r"\s*\"?[\w.-]{1,30}\"?:(?: \S{0,40})?\s*")
-# An address among its headers, or a greeting and a sign-off on lines of their own.
-_LETTER = re.compile(r"\A\s*(?:[^\n]{0,200}\n){0,3}[\w-]{2,12}:[^\n@]{0,60}@|^[^\n.?:]{2,40}[,，]\r?\n", re.M)
+_CODE_LINE = re.compile(
+    r"[=)\]];?\s*[;{]\s*$|^\s*}|\w\([^()]*\):?\s*$|^\s*[\w.\[\]]+ ?[-+:]?= ?\S|^\s*[<$]|^\s+(?:at|File) "
+)
+_FIELD = re.compile(r"\s*\"?[a-z][\w.-]{0,30}\"?:(?: \S{0,40})?\s*")
+# An address among its first lines, a greeting there, or a sign-off above a name at its end.
+_ADDRESSED = re.compile(r"^[\w-]{2,12}:[^\n@]{0,60}@|^[^\n.?:,]{2,30}[,，]\r?\n", re.M)
+_SIGNED = re.compile(r"\n[^\n.?:,]{2,30}[,，]\s+[^\n.?:,]{2,40}\Z")
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)]) ")
 _SPEAKER = re.compile(r"\s*(?:user|human|assistant|ai|bot):", re.I)
 
 
 def is_prose(text: str) -> bool:
     """Neither code nor a letter, which are what people paste into an ordinary chat."""
+    if _ADDRESSED.search(text.lstrip()[:200]) or _SIGNED.search(text.rstrip()[-100:]):
+        return False
     text = text[:_SAMPLE_CHARS]
     lines = _lines(text)
     coded = sum(bool(_CODE_LINE.search(line[:300]) or _FIELD.fullmatch(line)) for line in lines)
-    ends_sentence = re.search(r"[^\W\d][.!。।][\"”)]?(?:\s|$)|。|\d\.(?:\s|$)", text)
-    return bool(ends_sentence) and 3 * coded < len(lines) + 1 and not _LETTER.search(text)
+    ends_sentence = re.search(r"[.!।][\"”)]?(?:\s|$)|。", text)
+    return bool(ends_sentence) and 3 * coded < len(lines) + 1
 
 
 def gives_orders(text: str) -> bool:
