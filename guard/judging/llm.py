@@ -18,11 +18,11 @@ from pydantic import BaseModel
 from guard.core import settings
 from guard.core.errors import Denied, ExchangeError, ModelError, UnreadableReply
 from guard.core.ports import WholeReply
+from guard.core.retry_after import retry_after
 from guard.judging.replies import Shape, read_reply
 from guard.text.sentences import well_formed
 from guard.wire.bodies import Json, dump
 from guard.wire.frames import Framing
-from guard.wire.headers import retry_after
 from guard.wire.model import ModelDialect, Query
 
 log = structlog.get_logger()

@@ -8,11 +8,15 @@ import httpx
 from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationError
 
 from guard.core.errors import ModelError
+from guard.core.retry_after import retry_after
 from guard.core.settings import Gate
 from guard.text.sentences import well_formed
 
 # Some servers repeat each document beside its score.
 _REPLY_BYTES = 8 * 2**20
+# One wrong header must not shut the gate for hours.
+_LONGEST_REST = 300
+_TRIES = 3
 
 
 class _Ranked(BaseModel, strict=True, allow_inf_nan=False):
@@ -43,6 +47,8 @@ class RemoteReranker:
         self.name, self._gate, self._url = remote_name(gate), gate, _endpoint(gate)
         key = gate.api_key.get_secret_value().strip() if gate.api_key else ""
         self._client = httpx.Client(headers={"authorization": f"Bearer {key}"} if key else {})
+        # The server has asked that nobody call it before this time.
+        self._resting_until = 0.0
 
     def score(self, question: str, texts: Sequence[str]) -> list[float]:
         if not texts:
@@ -67,11 +73,26 @@ class RemoteReranker:
         return {**named, "query": question, "documents": texts, "top_n": len(texts)}
 
     def _post(self, request: dict[str, Any]) -> bytes:
+        deadline = time.monotonic() + self._gate.timeout
+        for _ in range(_TRIES):
+            if self._resting_until >= deadline:
+                break
+            time.sleep(max(self._resting_until - time.monotonic(), 0))
+            if (body := self._try(request, deadline)) is not None:
+                return body
+        raise self._error("is busy, and asks for a longer wait than gate.timeout allows. Check its limits")
+
+    def _try(self, request: dict[str, Any], deadline: float) -> bytes | None:
+        """None if the server says when to come back."""
         seconds, body = self._gate.timeout, bytearray()
-        deadline = time.monotonic() + seconds
         late = self._error(f"gave no scores in {seconds:g} s. Raise gate.timeout")
         try:
-            with self._client.stream("POST", self._url, json=request, timeout=seconds) as reply:
+            with self._client.stream(
+                "POST", self._url, json=request, timeout=max(deadline - time.monotonic(), 0.001)
+            ) as reply:
+                if reply.status_code in (429, 503) and (rest := retry_after(reply.headers)):
+                    self._resting_until = time.monotonic() + min(rest, _LONGEST_REST)
+                    return None
                 if not reply.is_success:
                     raise self._error(
                         f"replied with status {reply.status_code}. {_advice(reply.status_code)}"

@@ -1,11 +1,8 @@
-"""The headers that may not pass as they came, and those that the guard reads."""
+"""The headers that may not pass as they came."""
 
-import time
 from collections.abc import Collection, Iterable
-from contextlib import suppress
-from email.utils import mktime_tz, parsedate_tz
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import MutableHeaders
 
 # They describe the bytes that were sent, so they go when the body changes.
 ABOUT_THE_BODY = frozenset(
@@ -37,15 +34,3 @@ def copied(raw: Iterable[tuple[bytes, bytes]], without: Collection[str] = ()) ->
     """With the names in lower case, which Starlette takes for granted and not every app keeps to."""
     lowered = ((name.lower(), value) for name, value in raw)
     return MutableHeaders(raw=[pair for pair in lowered if pair[0].decode("latin-1") not in without])
-
-
-def retry_after(headers: Headers) -> float:
-    """The seconds that a server asks to be left alone for, or 0. OpenAI and Azure also give milliseconds."""
-    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        with suppress(KeyError, ValueError):
-            if (seconds := float(headers[name]) / per_second) >= 0:
-                return seconds
-    with suppress(ValueError, OverflowError):
-        if date := parsedate_tz(headers.get("retry-after", "")):
-            return max(mktime_tz(date) - time.time(), 0)
-    return 0

@@ -12,11 +12,11 @@ import pytest
 from starlette.datastructures import Headers
 
 from guard.core.errors import ModelError
+from guard.core.retry_after import retry_after
 from guard.core.settings import Settings
 from guard.core.turn import Message, Passage, Turn
 from guard.judging.judges import Judges
 from guard.judging.llm import ATTEMPTS
-from guard.wire.headers import retry_after
 
 
 def completion(content, finish="stop"):

@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 
@@ -54,3 +55,18 @@ def test_a_refusal_a_stall_and_a_dead_server_each_name_their_setting(upstream, d
     with pytest.raises(ModelError, match=r"gate\.url") as raised:
         RemoteReranker(Gate(url=f"http://me:secret@127.0.0.1:{dead_port}?key=secret")).score("q", ["a"])
     assert "secret" not in str(raised.value)
+
+
+def test_a_busy_server_is_asked_again_when_it_says_and_left_alone_until_then(upstream):
+    replies = [(429, [("retry-after-ms", "50")], []), (200, [], [{"results": ranked((0, 1))}])]
+    times = []
+    upstream.script = lambda seen: times.append(time.monotonic()) or replies.pop(0)
+    reranker = RemoteReranker(Gate(url=upstream.url, timeout=60))
+    assert reranker.score("q", ["a"]) == [1]
+    assert times[1] - times[0] >= 0.05
+
+    upstream.sends({}, status=503, headers=[("retry-after", "120")])
+    for _ in range(2):
+        with pytest.raises(ModelError, match="is busy"):
+            reranker.score("q", ["a"])
+    assert len(upstream.requests) == 3

@@ -74,7 +74,7 @@ class Gate(Section):
     api_key: SecretStr | None = None
     """Best given as `GUARD_GATE__API_KEY`."""
     timeout: Seconds = 10
-    """Seconds for one request to that server."""
+    """Seconds for one request to that server, with any wait that its `Retry-After` asks for."""
     fail_open: bool = False
     """Let the request go on when this check breaks."""
 
