@@ -56,6 +56,7 @@ def responses(text, stream, tool=False, size=7):
     part = {"type": "output_text", "text": text, "annotations": []}
     item = {"id": "msg_1", "type": "message", "role": "assistant", "status": "completed", "content": [part]}
     call = {"id": "fc_1", "type": "function_call", "call_id": "c1", "name": "search", "arguments": "{}"}
+    call["status"] = "completed"
     thought = {"id": "rs_1", "type": "reasoning", "summary": []}
     output = [thought, *[item] * bool(text), *[call] * tool]
     whole = {"id": "resp_1", "object": "response", "created_at": 1, "model": "m", "status": "completed"}
@@ -83,7 +84,8 @@ def messages(text, stream, tool=False, size=7, cited=None):
     citation = {"type": "char_location", "cited_text": cited, "document_index": 0, "document_title": None}
     citations = [citation | {"start_char_index": 0, "end_char_index": 9}] if cited else None
     call = {"type": "tool_use", "id": "toolu_1", "name": "search", "input": {}}
-    blocks = [{"type": "text", "text": text, "citations": citations}] * bool(text) + [call] * tool
+    said = {"type": "text", "text": text} | ({"citations": citations} if cited else {})
+    blocks = [said] * bool(text) + [call] * tool
     head = {"id": "msg_1", "type": "message", "role": "assistant", "model": "m"}
     head["usage"] = {"input_tokens": 9, "output_tokens": 1}
     stop = {"stop_reason": "tool_use" if tool else "end_turn", "stop_sequence": None}

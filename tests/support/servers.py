@@ -13,11 +13,11 @@ from guard.server.protocol import HttpProtocol
 from tests.support.replies import reply_to
 
 
-def eventually(probe, seconds=60):
+def eventually(probe, seconds=60, every=0.01):
     deadline = time.monotonic() + seconds
     while not (value := probe()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
+        time.sleep(every)
     return value
 
 
