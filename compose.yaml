@@ -19,7 +19,10 @@ services:
       # Apart from the URL, so that it needs no escaping.
       PGPASSWORD: ${POSTGRES_PASSWORD:?choose a password for the database}
       # Passed on only if set.
+      GUARD_GATE__API_KEY:
       GUARD_JUDGE__API_KEY:
+      OTEL_EXPORTER_OTLP_ENDPOINT:
+      OTEL_EXPORTER_OTLP_HEADERS:
     volumes:
       - guard:/data
       - ${SETTINGS_FILE:-./config/guard.yaml}:/data/guard.yaml:ro

@@ -6,6 +6,7 @@ import sys
 
 from ruamel.yaml import YAML
 
+from guard.core.settings import Settings
 from guard.files.settings import load_settings
 from tests.monitoring.shipped import BOARD, DASHBOARD, PANELS, PROMETHEUS, ROOT, needs
 
@@ -43,6 +44,15 @@ def test_the_manual_names_every_alert_and_every_series_on_the_dashboard():
     manual = (ROOT / "docs/metrics.md").read_text()
     names = {re.sub(r"_(bucket|sum|count)$", "", name) for name in used}
     assert not [name for name in names if name not in manual]
+
+
+def test_compose_passes_on_every_key_that_the_settings_take():
+    keys = {
+        f"GUARD_{section.upper()}__API_KEY"
+        for section, values in Settings().model_dump().items()
+        if isinstance(values, dict) and "api_key" in values
+    }
+    assert keys and keys <= set(YAML().load(ROOT / "compose.yaml")["services"]["guard"]["environment"])
 
 
 @needs("docker-compose", "Docker Compose")
