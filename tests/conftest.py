@@ -23,7 +23,7 @@ hypothesis_settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def _no_settings_from_outside(monkeypatch):
-    for name in [name for name in os.environ if name.startswith("GUARD_")]:
+    for name in [name for name in os.environ if name.startswith(("GUARD_", "OTEL_"))]:
         monkeypatch.delenv(name)
 
 

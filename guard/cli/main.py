@@ -1,6 +1,7 @@
 """The `guard` command."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -19,6 +20,7 @@ from guard.cli.report import report
 from guard.cli.serve import serve
 from guard.cli.tune import tune
 from guard.core.errors import GuardError
+from guard.core.version import VERSION
 from guard.telemetry.logs import configure_logging
 
 app = typer.Typer(
@@ -42,6 +44,21 @@ app.command()(export)
 app.command()(label)
 app.command()(delete)
 app.command()(prepare)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"guard {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

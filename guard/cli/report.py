@@ -1,6 +1,7 @@
 """`guard report`."""
 
 import json
+import sys
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
@@ -28,6 +29,7 @@ def report(
     from guard.rates.report import read_rates
     from guard.rates.wording import describe
     from guard.store.database import opened
+    from guard.store.waiting import count_waiting
 
     settings = load_settings(config)
     days = settings.audit.window_days if days is None else days
@@ -35,6 +37,7 @@ def report(
         raise InputError(f"--days is {days:g}. Use a number above 0 and up to 36500.")
     with opened(settings.store.url) as engine:
         found = read_rates(engine, days=days, profile=profile, mode=mode)
+        waiting = count_waiting(engine)
     if as_json:
         print(json.dumps([asdict(rates) for rates in found], indent=2))
     elif found:
@@ -42,3 +45,9 @@ def report(
     else:
         which = (f' for the profile "{profile}"' if profile else "") + (f" in {mode} mode" if mode else "")
         print(f"No requests{which} in the last {days:g} days, so the rates are unknown.")
+    if waiting:
+        print(
+            f"\nNot counted yet, as their checks are still waiting: {waiting:,} "
+            f"request{'s' * (waiting > 1)}, over all profiles. Run this again shortly.",
+            file=sys.stderr if as_json else sys.stdout,
+        )

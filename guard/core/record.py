@@ -61,6 +61,8 @@ class Record:
     # Whether the random audit drew this request, and the chance that it would.
     audited: bool = False
     audit_chance: float = 0
+    # OpenTelemetry's, while requests are traced.
+    trace_id: str | None = None
 
     @property
     def risk(self) -> float | None:

@@ -55,6 +55,7 @@ def exported(record: Record, labels: Mapping[Source, Label]) -> dict[str, Any]:
         "terms": terms.model_dump() if (terms := row_terms(record)) else None,
         "mended": record.decision.mended,
         "gate_doubtful": relevance and is_doubtful(found, record.policy),
+        "trace_id": record.trace_id,
     }
 
 

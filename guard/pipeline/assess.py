@@ -17,14 +17,16 @@ from guard.checks.order import CHECKS
 from guard.checks.reading import read_draft, read_message
 from guard.core.decide import decide, fault, remedy, required
 from guard.core.decision import MENDS, Remedy
-from guard.core.errors import GuardError, Overloaded
+from guard.core.errors import Overloaded
 from guard.core.findings import Check, Findings
 from guard.core.record import Record
 from guard.core.settings import Settings
 from guard.judging.judges import Judges
 from guard.pipeline.lanes import Lanes
 from guard.pipeline.scale import GateWatch
+from guard.telemetry.logs import plain_traceback
 from guard.telemetry.metrics import Metrics
+from guard.telemetry.tracing import trace_check
 from guard.text.sentences import edited
 
 log = structlog.get_logger()
@@ -131,6 +133,8 @@ class Assessor:
     async def _measure(self, step: Step, case: Case, depth: Depth, live: bool) -> Case:
         started, bench = time.perf_counter(), self._bench(step.check, case, depth, live)
         found = await self._guarded(step.check, step.measure(case, bench), live)
+        if found is not case.findings:
+            trace_check(step.check, time.perf_counter() - started, found)
         if found is None:
             return self._failed(case, [step.check])
         if found is not case.findings:
@@ -157,8 +161,7 @@ class Assessor:
             self.metrics.limit("check_seconds")
             log.warning("a check passed its deadline", check=check.value, setting="limits.check_seconds")
         except Exception as error:  # Whatever broke it, the policy decides what a broken check means.
-            known = isinstance(error, GuardError)
-            log.error("a check failed", check=check.value, cause=str(error), exc_info=not known)
+            log.error("a check failed", check=check.value, cause=str(error), **plain_traceback(error))
         self.metrics.fault(f"{check.value}_failed")
         return None
 

@@ -23,6 +23,7 @@ from guard.pipeline.release import Release
 from guard.pipeline.responder import Responder
 from guard.pipeline.showing import footnotes, guard_field, pointer
 from guard.pipeline.telling import abstention_text, complaint, instruction_for, needs_quote, terms_of
+from guard.telemetry.logs import plain_traceback
 from guard.text.sentences import Edit
 from guard.wire.dialect import Dialect
 from guard.wire.frames import Framing, with_fields
@@ -229,7 +230,7 @@ class Exchange:
 
     async def _fail(self, error: Exception) -> None:
         if not isinstance(error, ExchangeError):
-            log.error("the guard failed on a request", id=self._record.id, exc_info=error)
+            log.error("the guard failed on a request", id=self._record.id, **plain_traceback(error))
             error = CheckFailed("The guard failed on this request, so no answer was given.")
         if error.limit:
             self._assessor.metrics.limit(error.limit)

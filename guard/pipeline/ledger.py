@@ -16,6 +16,7 @@ from guard.core.record import Record
 from guard.pipeline.assess import Assessor, Depth, enter
 from guard.pipeline.passing import hint_once
 from guard.telemetry.metrics import Metrics
+from guard.telemetry.tracing import trace_decision
 
 
 def new_record(assessor: Assessor, dialect: str) -> Record:
@@ -38,6 +39,11 @@ class Ledger:
     def __init__(self, store: Log, metrics: Metrics) -> None:
         self._store, self._metrics = store, metrics
         self._tasks: set[asyncio.Task[None]] = set()
+
+    @property
+    def waiting(self) -> int:
+        """The requests whose reply has left, and whose checks have not ended."""
+        return len(self._tasks)
 
     def later(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
@@ -112,3 +118,4 @@ class Ledger:
             self._metrics.faithfulness("error", record.profile)
         self._metrics.observe(record)
         self._store.add(record)
+        trace_decision()

@@ -20,6 +20,7 @@ from guard.proxy.asgi import AsgiCaller, AsgiUpstream, Retrieve
 from guard.proxy.cors import Cors
 from guard.proxy.forwarder import TARGET, Forwarder, target
 from guard.proxy.routes import dialect_for, is_among, joined
+from guard.telemetry.tracing import Tracing
 from guard.wire.bodies import dump
 from guard.wire.dialect import Dialect, openai_error
 
@@ -33,10 +34,12 @@ class Profiles(Protocol):
 
 
 class Guarding:
-    def __init__(self, app: ASGIApp, profiles: Profiles, ledger: Ledger, retrieve: Retrieve) -> None:
+    def __init__(
+        self, app: ASGIApp, profiles: Profiles, ledger: Ledger, retrieve: Retrieve, tracing: Tracing
+    ) -> None:
         # Replaced when the settings change. A request under way keeps the ones that it began with.
         self.profiles = profiles
-        self._app, self._ledger, self._retrieve = app, ledger, retrieve
+        self._app, self._ledger, self._retrieve, self._tracing = app, ledger, retrieve, tracing
         self._admission, self._cors = Admission(), Cors(app)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -99,12 +102,14 @@ class Guarding:
             await send(message)
 
         caller = AsgiCaller(sending, assessor.settings.limits.client_seconds)
-        parts = assessor, dialect, upstream, caller, self._ledger, new_record(assessor, dialect.name)
+        record = new_record(assessor, dialect.name)
+        parts = assessor, dialect, upstream, caller, self._ledger, record
         work = (
             Exchange(*parts).run(request) if assessor.settings.mode == "enforce" else relay(*parts, request)
         )
         try:
-            await (work if request.refusal else _until_gone(work, receive, lambda: caller.finished))
+            with self._tracing.request(scope, record):
+                await (work if request.refusal else _until_gone(work, receive, lambda: caller.finished))
         except ExchangeError:
             # The reply is under way. The server drops the connection when it is left unfinished.
             return

@@ -71,7 +71,8 @@ def create_admin(
 
     A function for `settings` is asked on every request, so that a new token or role holds at once.
     """
-    app = FastAPI(openapi_url=None)
+    # FastAPI's own spans hold the query string, which here is a search of users' text.
+    app = FastAPI(openapi_url=None, telemetry={"tracing": False, "logs": False})
     current = settings if callable(settings) else lambda: settings
     app.state.engine = engine
     gauges = app.state.gauges = RateGauges(engine, current())

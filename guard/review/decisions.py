@@ -149,6 +149,7 @@ def _detail(engine: Engine, record: Record) -> dict[str, Any]:
             "gate": found.relevance and found.relevance.scorer,
             "faithfulness": found.faithfulness and found.faithfulness.checker,
         },
+        "trace_id": record.trace_id,
         "versions": {"policy": record.policy.version, "corpus": record.corpus_version},
         "audited": record.audited,
         "audit_chance": record.audit_chance,

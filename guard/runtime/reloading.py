@@ -9,9 +9,10 @@ from typing import Any
 
 import structlog
 
-from guard.core.errors import GuardError, InputError
+from guard.core.errors import InputError
 from guard.core.settings import Settings
 from guard.files.settings import DEFAULT_FILE, load_settings
+from guard.telemetry.logs import plain_traceback
 
 log = structlog.get_logger()
 
@@ -58,9 +59,10 @@ def watching(
                     apply(changed)
                     current = changed
             except Exception as error:  # Whatever is wrong with the new settings, the old ones still work.
-                known = isinstance(error, GuardError)
                 log.error(
-                    "the settings were not reloaded; the old ones stay", cause=str(error), exc_info=not known
+                    "the settings were not reloaded; the old ones stay",
+                    cause=str(error),
+                    **plain_traceback(error),
                 )
                 on_fault()
 

@@ -13,9 +13,10 @@ from guard.proxy.middleware import Guarding
 from guard.runtime.profiles import Profiles, lanes_for
 from guard.runtime.reloading import Source, watching
 from guard.runtime.scorers import load_models
-from guard.runtime.upkeep import upkeep
+from guard.runtime.upkeep import noting_waits, upkeep
 from guard.store.log import DecisionLog
 from guard.telemetry.metrics import Metrics
+from guard.telemetry.tracing import Tracing
 
 _DRAIN_SECONDS = 10
 
@@ -24,16 +25,17 @@ class Runtime:
     """Building one loads the models, and so blocks."""
 
     def __init__(self, settings: Settings, source: Source | None = None, app: ASGIApp | None = None) -> None:
-        self._metrics = Metrics()
+        self._metrics, self._tracing = Metrics(), Tracing()
         self._app, self._forwarder, self._lanes = app, Forwarder(), lanes_for(settings)
         self._log = DecisionLog(settings, self._metrics.fault)
         self._ledger = Ledger(self._log, self._metrics)
         self._profiles = self._profiles_for(settings)
         self._profiles.mark(used=True)
         self._guarding = Guarding(
-            app or self._forwarder, self._profiles, self._ledger, self._forwarder.retrieve
+            app or self._forwarder, self._profiles, self._ledger, self._forwarder.retrieve, self._tracing
         )
         self._chores = ExitStack()
+        self._chores.enter_context(noting_waits(settings, lambda: self._ledger.waiting))
         if app:
             # Before a proxy, the supervisor does these.
             self._chores.enter_context(upkeep(settings))
@@ -66,8 +68,9 @@ class Runtime:
         await self._ledger.drain(_DRAIN_SECONDS)
         await self._forwarder.close()
         self._lanes.close()
-        self._chores.close()
+        await asyncio.to_thread(self._chores.close)
         await asyncio.to_thread(self._log.close)
+        await asyncio.to_thread(self._tracing.close)
 
 
 async def _lifespan(scope: Scope, receive: Receive, send: Send) -> None:

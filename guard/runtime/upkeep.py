@@ -1,15 +1,17 @@
-"""The log's chores: retention, and the judge's labels on the audit sample."""
+"""The log's chores: retention, the judge's labels on the audit sample, and the count of waiting requests."""
 
 import asyncio
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import structlog
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy import Engine
+from sqlalchemy.exc import DBAPIError
 
 from guard.core.labels import Label, Source
 from guard.core.record import Record
@@ -21,6 +23,7 @@ from guard.store.database import cause, connect
 from guard.store.erasure import expire
 from guard.store.labels import write_labels
 from guard.store.records import read_record
+from guard.store.waiting import NOTE_SECONDS, WaitingNote
 
 log = structlog.get_logger()
 
@@ -57,6 +60,30 @@ def upkeep(settings: Settings) -> Iterator[None]:
     finally:
         stop.set()
         engine.dispose()
+
+
+@contextmanager
+def noting_waits(settings: Settings, waiting: Callable[[], int]) -> Iterator[None]:
+    """Runs in every worker."""
+    engine, stop = connect(settings.store.url), threading.Event()
+    note = WaitingNote(engine)
+
+    def run() -> None:
+        stopped = False
+        while not stopped:
+            stopped = stop.wait(NOTE_SECONDS)
+            # The log's own writer reports a database that is away.
+            with suppress(DBAPIError, sqlite3.Error):
+                note.write(0 if stopped else waiting())
+        engine.dispose()
+
+    thread = threading.Thread(target=run, name="guard-waiting", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join(NOTE_SECONDS)
 
 
 def label_sample(engine: Engine, judge: LlmJudge, per_day: int, stop: threading.Event) -> None:

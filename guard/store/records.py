@@ -94,6 +94,7 @@ def _rows(record: Record) -> tuple[dict[str, Any], dict[str, Any]]:
         "max_risk": record.policy.max_risk,
         "model": storable(record.model, without_secrets),
         "upstream_status": record.upstream_status,
+        "trace_id": record.trace_id,
         "findings": found,
         "policy": policy,
         "policy_version": version,

@@ -47,6 +47,7 @@ decisions = Table(
     # The user got a part of an answer that was then withheld or broke off.
     Column("partial", Boolean, nullable=False, server_default=false()),
     Column("upstream_status", Integer),
+    Column("trace_id", Text),
     Index("decisions_by_audit", "audited", "time"),
     Index("decisions_by_risk", "decision", "risk", "time"),
     Index("decisions_by_reason", "reason", "time"),
@@ -119,6 +120,15 @@ leases = Table(
     Column("id", Text, ForeignKey("decisions.id", ondelete="CASCADE"), primary_key=True),
     Column("holder", Text, nullable=False),
     Column("until", Double, nullable=False),
+)
+
+# Each busy worker's count of the requests that wait for their checks, and so are not logged yet.
+waiting = Table(
+    "waiting",
+    metadata,
+    Column("worker", Text, primary_key=True),
+    Column("requests", Integer, nullable=False),
+    Column("time", Double, nullable=False),
 )
 
 # Who read or deleted what. It outlives the decisions that it names.

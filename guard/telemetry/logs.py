@@ -2,10 +2,20 @@
 
 import logging
 import sys
+import traceback
 
 import structlog
 
+from guard.core.errors import GuardError
+
 _NAME_URLS = ("httpx", "httpcore", "openai", "aiohttp.access", "uvicorn.access")
+
+
+def plain_traceback(error: Exception) -> dict[str, str]:
+    """Fields for an error's log line. Given `exc_info`, structlog by default prints every local variable."""
+    if isinstance(error, GuardError):
+        return {}
+    return {"exception": "".join(traceback.format_exception(error)).rstrip()}
 
 
 def configure_logging() -> None:

@@ -9,6 +9,7 @@ from guard.core.decision import MENDS, REASONS
 from guard.core.findings import Check
 from guard.core.record import Record
 from guard.core.settings import Limits
+from guard.core.version import VERSION
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _SHARES = tuple(tenth / 10 for tenth in range(11))
@@ -48,6 +49,8 @@ _POLICY = Gauge(
     "guard_policy_info", "1 for a policy in use.", ["version", "profile", "mode"], multiprocess_mode="livemax"
 )
 
+_BUILD = Gauge("guard_build_info", "1 for the release that is running.", ["version"], multiprocess_mode="max")
+
 
 @cache
 def _counter(family: Counter, *labels: str) -> Counter:
@@ -64,6 +67,7 @@ class Metrics:
 
     def prime(self, mode: str, profile: str) -> None:
         """Start each series at 0: rate() misses the first event of a series that appears at 1."""
+        _BUILD.labels(VERSION).set(1)
         for outcome, reasons in REASONS.items():
             for reason in reasons:
                 _counter(_REQUESTS, outcome.value, reason.value if reason else "", mode, profile)
