@@ -1,5 +1,6 @@
 """The embedder and the checker that a set of settings gets. A guard that cannot fetch them does without."""
 
+from contextlib import suppress
 from functools import cache
 
 import structlog
@@ -26,9 +27,20 @@ def has_embedder(settings: Settings) -> bool:
 
 def checker_model(settings: Settings, *, needed: bool = True) -> str:
     model = settings.faithfulness.model
-    if model == DEFAULT_CHECKER and not _is_ready(model) and needed and is_exported(STOCK_NLI):
+    if model == DEFAULT_CHECKER and not _is_ready(model) and needed and _has_stock(settings.device):
         return STOCK_NLI
     return model
+
+
+@cache
+def _has_stock(device: str) -> bool:
+    """A GPU reads the hub's own files, and has no export."""
+    if device == "cpu":
+        return is_exported(STOCK_NLI)
+    with suppress(ModelError):
+        prepared_name(STOCK_NLI, device)
+        return True
+    return False
 
 
 @cache

@@ -14,7 +14,7 @@ from guard.runtime.gate import gate_scorer_name as gate_scorer_name
 from guard.runtime.gate import load_gate, relevance_of
 from guard.runtime.local_models import checker_model, embedder_of, has_embedder
 from guard.scoring.hub import EMBEDDER
-from guard.scoring.models import load_checker, prepared_name
+from guard.scoring.models import load_checker, prepared_checker
 from guard.text.language import phrase_for
 from guard.text.markdown import Piece
 
@@ -38,7 +38,7 @@ def prepare(settings: Settings) -> None:
         if bot.gate.enabled:
             gate_scorer_name(bot)
         if _infers(bot):
-            prepared_name(checker_model(bot), bot.device)
+            prepared_checker(checker_model(bot), bot.device)
 
 
 def load_models(settings: Settings) -> None:
@@ -58,7 +58,7 @@ def checker_name(settings: Settings) -> str:
         judge = judge_name("upstream", settings.faithfulness.upstream_model)
     if settings.checker in _JUDGES:
         return judge
-    local = prepared_name(checker_model(settings), settings.device)
+    local = prepared_checker(checker_model(settings), settings.device)
     return cascade_name(local, judge) if settings.checker == "cascade" else local
 
 

@@ -23,6 +23,8 @@ from guard.scoring.onnx_model import OnnxModel
 from guard.scoring.torch_model import TorchModel, torch_name
 
 _ANSWER_TOKENS, _FRAGMENT_WORDS = 30, 3
+# The first release made other risks of the same NLI models, so its limits and its log are in another scale.
+_BY_BRIEFS = " v2"
 # lru_cache alone lets requests that arrive together each load a copy.
 _loading_reranker = threading.Lock()
 _loading_reader = threading.Lock()
@@ -57,6 +59,11 @@ def prepared_name(model: str, device: str = "cpu") -> str:
     if model == EMBEDDER:
         return exported(EMBEDDER, Kind.EMBEDDER).name
     return exported(model).name if device == "cpu" else torch_name(model)
+
+
+def prepared_checker(model: str, device: str = "cpu") -> str:
+    """The name that its risks will have."""
+    return prepared_name(model, device) + _BY_BRIEFS * (model != DEFAULT_CHECKER)
 
 
 def _open(model: str, device: str) -> OnnxModel | TorchModel:
@@ -127,7 +134,7 @@ class _Entailment:
 
     def __init__(self, model: str, device: str) -> None:
         self._model = _open(model, device)
-        self.name = self._model.name
+        self.name = self._model.name + _BY_BRIEFS
         labels = [label.lower() for label in self._model.labels]
         self._entails = [i for i, label in enumerate(labels) if label.startswith("entail")]
         if len(self._entails) != 1 or len(labels) < 2:

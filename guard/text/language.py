@@ -59,10 +59,6 @@ def language_of(text: str) -> str:
     return str(_model().classify(well_formed(text[:_SAMPLE_CHARS]))[0])
 
 
-def differ_in_language(first: str, second: str) -> bool:
-    return language_of(first) != language_of(second)
-
-
 @cache
 def _model() -> "LanguageIdentifier":
     from py3langid.langid import MODEL_FILE, LanguageIdentifier

@@ -33,7 +33,7 @@ def script(monkeypatch):
         "load_gate": lambda settings: None,
         "load_checker": lambda model, device: Marked(),
         "checker_model": lambda settings: Marked.name,
-        "prepared_name": lambda model, device: model,
+        "prepared_checker": lambda model, device: model,
         "embedder_of": lambda settings: None,
         "has_embedder": lambda settings: False,
     }

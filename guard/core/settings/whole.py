@@ -102,10 +102,16 @@ class Settings(Section):
         """The whole settings of each bot, by the name of its profile."""
         base = self.model_dump(exclude_unset=True, exclude={"profiles"})
         bots = {DEFAULT_PROFILE: self.model_validate(base)}
+        bots[DEFAULT_PROFILE]._narrowed_from_local = self._narrowed_from_local
         for name, profile in self.profiles.items():
             own = profile.model_dump(exclude_unset=True, exclude={"prefix", "models"})
             bots[name] = self.model_validate(merged(base, own))
         return bots
+
+    def has_flagged(self, reply: str) -> bool:
+        """Whether an earlier reply bears the mark of words that did not pass."""
+        sides = self.mend.mark.split("{text}")
+        return self.on_failure == "flag" and all(side.strip() in reply for side in sides)
 
     @property
     def has_upstream(self) -> bool:
