@@ -1,13 +1,17 @@
 """What the user's message and the draft say, which every check builds on. Both readings run on a lane."""
 
+import re
 from dataclasses import replace
+from itertools import islice
 
 from guard.checks.case import Case, Scorers
 from guard.checks.citation.quote_lines import SplitReply, split_reply
 from guard.checks.conversation.message import as_conversation
 from guard.checks.conversation.reply import Reader
+from guard.checks.literals.missing import MAX_MISSING
 from guard.core.settings import Settings
-from guard.core.turn import Draft, Turn
+from guard.core.turn import Draft, Terms, Turn
+from guard.text.links import LINK
 from guard.text.reasoning import reasoning_in, without_reasoning
 from guard.text.sentences import edited
 from guard.text.structured import prose_of
@@ -23,13 +27,16 @@ def read_message(case: Case, settings: Settings, scorers: Scorers) -> Case:
     )
     turn = replace(case.turn, history=history)
     turn = as_conversation(turn, scorers.embedder(), trusts_history=case.terms.trusts_history)
+    if turn.rewords and settings.has_flagged(turn.facts[-1]):
+        # Or its rewording would bring the same words without their mark.
+        turn = replace(turn, rewords=False, facts=case.turn.facts)
     return replace(case, turn=turn, findings=replace(case.findings, small_talk=turn.small_talk))
 
 
 def read_draft(case: Case, settings: Settings, scorers: Scorers) -> Case:
     draft, turn, terms = case.draft, case.turn, case.terms
     assert draft
-    split = _split(draft, turn, settings, asked=terms.asked)
+    split = _split(draft, turn, terms, settings)
     quotes = (*(quote.text for quote in split.quotes), *filter(None, draft.quotes or ()))
     asked = terms.asked or draft.quotes is not None
     reading = Reader(turn, scorers.embedder()).read(split.answer, terms.phrase, quoted=bool(quotes))
@@ -53,13 +60,26 @@ def read_draft(case: Case, settings: Settings, scorers: Scorers) -> Case:
     )
 
 
-def _split(draft: Draft, turn: Turn, settings: Settings, *, asked: bool) -> SplitReply:
+def _split(draft: Draft, turn: Turn, terms: Terms, settings: Settings) -> SplitReply:
+    if draft.replayed:
+        return SplitReply((), (), draft.text)
     # A tag inside one of JSON's strings is text.
     is_json = draft.structured and draft.text.lstrip().startswith(("{", "["))
     reasoning = () if is_json else reasoning_in(draft.text, (*turn.evidence, *turn.typed))
     text = edited(draft.text, reasoning)
+    split = SplitReply((), (), text)
     if draft.structured:
-        split = SplitReply((), (), prose_of(text))
-    else:
-        split = split_reply(text, asked=asked) if settings.citation.enabled else SplitReply((), (), text)
+        prose = prose_of(text)
+        links = (link[0] for link in _new_links(text, turn) if link[0] not in prose)
+        split = SplitReply((), (), "\n".join((prose, *links)))
+    elif settings.citation.enabled:
+        split = split_reply(text, asked=terms.asked)
+        if terms.keep:
+            split = split.sparing([link.span() for link in _new_links(text, turn)], text)
     return split.around(reasoning, len(draft.text)) if reasoning else split
+
+
+def _new_links(text: str, turn: Turn) -> list[re.Match[str]]:
+    """A source that is named beside the answer is not read, but its link reaches the user all the same."""
+    shown = {*LINK.findall(" ".join((*turn.links, *turn.evidence)))}
+    return list(islice((link for link in LINK.finditer(text) if link[0] not in shown), MAX_MISSING))

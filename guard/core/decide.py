@@ -148,5 +148,7 @@ def choose(drafts: Mapping[int, Findings], policy: Policy) -> int:
 def withholds_aside(found: Findings, policy: Policy) -> bool:
     """A tool call always goes through, but the text beside it must pass the checks on a draft."""
     failed = tuple(check for check in found.failed if check is not Check.GATE)
-    alone = replace(found, calls_tool=False, no_context=False, relevance=None, failed=failed)
+    alone = replace(found, calls_tool=False, failed=failed)
+    if is_closed(found, policy):
+        alone = replace(alone, no_context=False, relevance=None)
     return found.calls_tool and not decide(alone, policy).delivers

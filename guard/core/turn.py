@@ -88,3 +88,5 @@ class Draft:
     refused: bool = False
     calls_tool: bool = False
     structured: bool = False
+    # It is the logged answer, so what still looks like a quote line or reasoning is a part of it.
+    replayed: bool = False

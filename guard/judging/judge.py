@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, field_validator
 
 from guard.core.turn import Message, Turn
 from guard.judging.llm import Llm
+from guard.text.links import LINK
 
 _INSTRUCTION = """\
 You check a chatbot's answer against its sources. You are given the passages, the conversation so far, the \
@@ -51,9 +52,12 @@ class LlmJudge:
 
     async def unsupported(self, answer: str, turn: Turn) -> list[str]:
         history = _latest(turn.history)
+        # A passage's own link stands outside its text.
+        told = {*LINK.findall(" ".join((*turn.evidence, *turn.typed)))}
+        cited = {*LINK.findall(answer)}.intersection(LINK.findall(" ".join(turn.links))) - told
         # The answer comes last, so that a provider can cache the rest for a second draft.
         material = {
-            "passages": turn.evidence,
+            "passages": [*turn.evidence, *(f"A source's link: {link}" for link in sorted(cited))],
             "conversation": [{"role": each.role, "content": each.content} for each in history],
             "question": turn.question,
             "answer": answer,

@@ -60,8 +60,10 @@ class Assessor:
 
         `live`: somebody is waiting. `only`: that check alone, whatever the message and the draft say.
         """
-        if "message" not in case.done and not only:
+        # The gate's second opinion goes by what the message is.
+        if "message" not in case.done and only in (None, Check.GATE):
             case = await self._read("message", read_message, case, [Check.GATE], live)
+            case = replace(case, turn=replace(case.turn, small_talk=False)) if only else case
         if "draft" not in case.done and case.draft:
             # Should the reading break, the draft is its own answer.
             case = replace(case, split=SplitReply((), (), case.draft.text))

@@ -1,7 +1,7 @@
 """Reads the two bodies of an exchange, within the limits."""
 
 import json
-import re
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from starlette.datastructures import Headers
@@ -10,10 +10,9 @@ from guard.core.decision import Reason
 from guard.core.errors import BadRequest, ExchangeError, TooLarge, UnreadableReply
 from guard.core.settings import Settings
 from guard.core.turn import Passage, Turn
+from guard.text.links import LINK
 from guard.wire.bodies import Inflater, Json, TooDeep, parse
 from guard.wire.dialect import Call, Dialect
-
-_LINK = re.compile(r"""https?://[^\s"'<>\\\ud800-\udfff]{1,2000}""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,9 +48,11 @@ def read_body(request: Request, settings: Settings) -> Json:
 
 def read_call(request: Request, dialect: Dialect, settings: Settings) -> Call:
     body = read_body(request, settings)
-    links = tuple(dict.fromkeys(_LINK.findall(json.dumps(body, ensure_ascii=False))))
+    links = Counter(LINK.findall(json.dumps(body, ensure_ascii=False)))
     call = dialect.read(body, settings)
-    call.turn = replace(call.turn, links=links)
+    # The model's own links may stand in its reasoning, or have been flagged.
+    replies = (each.content for each in call.turn.history if each.role == "assistant")
+    call.turn = replace(call.turn, links=tuple(links - Counter(LINK.findall(" ".join(replies)))))
     if call.passes is Reason.UNRECOGNISED and settings.prompts.unrecognised == "refuse" and call.offers_tools:
         # An agent may still call its search tool, but may not answer without it.
         call.passes = None

@@ -57,7 +57,9 @@ async def pointer(assessor: Assessor, refusal: Case) -> str | None:
         split=split,
         statements=statements,
     )
-    for check in (Check.LITERALS, *[Check.FAITHFULNESS] * (assessor.settings.faithfulness.mode != "off")):
+    # No quote vouches for it, so it must prove itself wherever there is a checker.
+    checked = assessor.settings.faithfulness.mode != "off" or assessor.settings.has_local_models
+    for check in (Check.LITERALS, *[Check.FAITHFULNESS] * checked):
         found = (await assessor.assess(case, only=check)).findings
         if found.failed or fault(check, found, assessor.policy):
             return None

@@ -24,7 +24,8 @@ def case_of_row(row: Row, settings: Settings) -> Case:
         case,
         turn=replace(case.turn, passages=passages, gated=was.gated, links=was.links),
         terms=Terms(was.phrase, trusts_history=was.trusts_history, may_mend=was.may_mend),
-        draft=case.draft and replace(case.draft, refused=was.refused, calls_tool=was.calls_tool),
+        draft=case.draft
+        and replace(case.draft, refused=was.refused, calls_tool=was.calls_tool, replayed=True),
     )
 
 

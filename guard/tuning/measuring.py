@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from guard.checks.case import Case
+from guard.checks.gate.check import with_second_opinion
 from guard.checks.gate.relevance import APP_SCORER
-from guard.checks.gate.second_opinion import is_plausible
 from guard.checks.reading import read_message
 from guard.core.errors import InputError
 from guard.core.findings import Faithfulness, Findings, Relevance
@@ -48,8 +48,11 @@ class Measurer(ExitStack):
         case, found = case_of_row(row, self.settings), Findings()
         if with_answer and row.answer:
             stored = Faithfulness((), row.risk, row.checker) if row.risk is not None and row.checker else None
-            found = self._assess(case, risk=self._lacks_risk(Findings(faithfulness=stored)))
-            found = replace(found, faithfulness=found.faithfulness or stored)
+            anew = self._lacks_risk(Findings(faithfulness=stored))
+            found = self._assess(case, risk=anew)
+            # A reply that must prove itself is measured unasked, and then by the local checker.
+            if stored and not (anew and found.faithfulness):
+                found = replace(found, faithfulness=stored)
         if row.gate_score is not None and row.gate_scorer:
             relevance = Relevance(row.gate_score, row.gate_scorer, row.gate_exact is not False)
             found = replace(found, relevance=relevance)
@@ -81,9 +84,7 @@ class Measurer(ExitStack):
         if not (self.settings.verifies and found.relevance and found.relevance.plausible is None):
             return found
         scorers = scorers_for(self.settings)
-        turn, embedder = read_message(case, self.settings, scorers).turn, scorers.embedder()
-        plausible = embedder is not None and is_plausible(turn, embedder)
-        return replace(found, relevance=replace(found.relevance, plausible=plausible))
+        return with_second_opinion(found, read_message(case, self.settings, scorers).turn, scorers)
 
     def _stale(self, stored: Relevance) -> bool:
         return self.rescore or (not stored.exact and stored.scorer == self.scorer)
@@ -93,7 +94,8 @@ class Measurer(ExitStack):
 
     def _gated(self, found: Findings, case: Case) -> Findings:
         gated = self._assess(replace(case, draft=None), gate=True)
-        return replace(found, no_context=gated.no_context, relevance=gated.relevance)
+        unvouched = found.unvouched or gated.unvouched
+        return replace(found, no_context=gated.no_context, relevance=gated.relevance, unvouched=unvouched)
 
     def _assess(self, case: Case, *, gate: bool = False, risk: bool = False) -> Findings:
         """The checks that need no model, and those named."""

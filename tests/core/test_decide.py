@@ -106,3 +106,10 @@ def test_text_beside_a_tool_call_answers_to_every_check_but_the_gate():
     call = Findings(calls_tool=True, relevance=LOW, failed=(Check.GATE,))
     assert not withholds_aside(call, POLICY)
     assert withholds_aside(replace(call, faithfulness=RISKY), POLICY)
+
+
+def test_text_beside_a_tool_call_must_prove_itself_in_doubt():
+    policy = replace(POLICY, enforced=(Check.GATE, Check.CITATION), verifies=True)
+    call = Findings(calls_tool=True, relevance=replace(LOW, plausible=True))
+    assert not withholds_aside(call, policy)
+    assert withholds_aside(replace(call, faithfulness=RISKY), policy)

@@ -56,7 +56,7 @@ def scores(found):
         "spans": found.citation and found.citation.spans,
         "risk": found.faithfulness and found.faithfulness.risk,
     }
-    return {name: value for name, value in measured.items() if value not in (None, False)}
+    return {name: value for name, value in measured.items() if value is not None and value is not False}
 
 
 def rows_of(record, folder):
@@ -105,7 +105,8 @@ def test_every_path_finds_and_decides_the_same(start, upstream, tmp_path):
             for path, each in found.items():
                 assert scores(each).items() <= everything.items(), (name, path)
             if reasons[0] in (None, "unfaithful"):
-                assert all(scores(each).keys() == {"gate", "spans", "risk"} for each in found.values()), name
+                for path, each in found.items():
+                    assert scores(each).keys() == {"gate", "spans", "risk"}, (name, path)
                 alone = library.check(question, passages, reply, only=Check.FAITHFULNESS)
                 assert alone["faithfulness"]["risk"] == everything["risk"], name
 

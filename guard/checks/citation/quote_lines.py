@@ -1,7 +1,7 @@
 """Separates a reply into its quotes and its answer, in the forms that models write."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from guard.text.sentences import Edit, carried_back, edited
@@ -74,6 +74,18 @@ class SplitReply:
             quotes.append(Quote(quote.text, parts[0].start, parts[-1].end))
         cuts = tuple(carried_back(self.cuts, reasoning, length))
         return SplitReply(tuple(quotes), cuts, self.answer, reasoning)
+
+    def sparing(self, spans: Sequence[tuple[int, int]], reply: str) -> "SplitReply":
+        """Each of `spans` that is cut, and is in no quote, becomes a line of the answer."""
+        spans = [span for span in spans if not any(q.start <= span[0] < q.end for q in self.quotes)]
+        cuts = []
+        for cut in self.cuts:
+            for start, end in spans:
+                if cut.start <= start and end <= cut.end:
+                    cuts.append(Edit(cut.start, start, "\n"))
+                    cut = Edit(end, cut.end, "\n")
+            cuts.append(cut)
+        return SplitReply(self.quotes, tuple(cuts), edited(reply, cuts))
 
 
 def split_reply(reply: str, *, asked: bool = True) -> SplitReply:

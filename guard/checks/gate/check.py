@@ -9,6 +9,8 @@ from guard.checks.gate.second_opinion import is_plausible
 from guard.core.findings import Findings
 from guard.core.turn import Turn
 
+_TRIVIA = 0.5
+
 
 async def gate(case: Case, bench: Bench) -> Findings:
     turn, found, own = case.turn, case.findings, bench.settings.gate
@@ -22,13 +24,20 @@ async def gate(case: Case, bench: Bench) -> Findings:
         work = partial(bench.scorers.relevance, turn, None if bench.exact else own.threshold)
         relevance = await bench.run("remote" if own.url else "model", work)
     low = relevance.score < own.threshold
-    if (low or turn.trivia >= 0.5) and bench.settings.verifies:
-        plausible = await bench.run("model", partial(_second_opinion, turn, bench.scorers))
-        relevance = replace(relevance, plausible=plausible)
-        # Trivia can pass the reranker on an earlier question's words, or in a language that it cannot read.
-        found = replace(found, unvouched=found.unvouched or not (low or plausible))
     # Retrieval found nothing, and the system prompt's own facts are no help either.
-    return replace(found, no_context=low and not turn.passages, relevance=relevance)
+    found = replace(found, no_context=low and not turn.passages, relevance=relevance)
+    if (low or turn.trivia >= _TRIVIA) and bench.settings.verifies:
+        return await bench.run("model", partial(with_second_opinion, found, turn, bench.scorers))
+    return found
+
+
+def with_second_opinion(found: Findings, turn: Turn, scorers: Scorers) -> Findings:
+    """`found` has a relevance, and `turn` has been read."""
+    assert found.relevance
+    plausible = _second_opinion(turn, scorers)
+    # Trivia can pass the reranker on an earlier question's words, or in a language that it cannot read.
+    unvouched = found.unvouched or (turn.trivia >= _TRIVIA and not plausible)
+    return replace(found, relevance=replace(found.relevance, plausible=plausible), unvouched=unvouched)
 
 
 def _second_opinion(turn: Turn, scorers: Scorers) -> bool:

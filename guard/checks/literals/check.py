@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 
 from guard.checks.case import Bench, Case
 from guard.checks.literals.missing import missing_literals
@@ -14,7 +15,8 @@ async def literals(case: Case, bench: Bench) -> Findings:
         return case.findings
     names = (passage.id for passage in turn.passages if passage.id)
     evidence = (*turn.evidence, *names, *turn.links, bench.settings.abstain.contact or "")
-    # An earlier reply was checked in its turn, or else the user wrote it.
-    typed = (*(message.content for message in turn.history), turn.question)
+    # An earlier reply passed in its turn unless it was flagged, or else the user wrote it.
+    replies = (message.content for message in turn.history if message.role != "user")
+    typed = (*filterfalse(bench.settings.has_flagged, replies), *turn.typed)
     missing = await bench.run("text", partial(missing_literals, case.answer, evidence, typed))
     return replace(case.findings, literals=missing)

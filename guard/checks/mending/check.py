@@ -6,6 +6,7 @@ from functools import partial
 
 from guard.checks.case import Bench, Case
 from guard.checks.citation.check import quote_edits
+from guard.checks.literals.missing import MAX_MISSING
 from guard.checks.mending.answering import still_answers
 from guard.checks.mending.edits import flags, trims, with_notice
 from guard.checks.mending.steps import loses_step
@@ -22,7 +23,8 @@ Assess = Callable[[Case], Awaitable[Case]]
 async def with_mend(case: Case, kind: Remedy, bench: Bench, assess: Assess) -> Case:
     found, policy, wording = case.findings, bench.settings.policy, bench.settings.mend
     outline, faulty, cut = await bench.run("text", partial(_plan, case.answer, faulty_places(found, policy)))
-    if not faulty:
+    # A flag's result is not checked again, so it must know of every literal.
+    if not faulty or (kind is Remedy.FLAG and len(found.literals or ()) >= MAX_MISSING):
         return case
     chosen = cut if kind is Remedy.TRIM else faulty
     mend = Mend(
