@@ -1,13 +1,17 @@
-"""The rows of a JSON or JSON Lines file, told apart by content: either is saved under either name."""
+"""The rows of a YAML, JSON or JSON Lines file. The last two are saved under either name."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, BinaryIO
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from guard.core.errors import InputError
 from guard.files.columns import described, keys_for
+from guard.files.other_tools import flat, without_envelope
 
 # "line" or "row", its number, and the row or what is wrong with it.
 Found = tuple[str, int, Any]
@@ -40,12 +44,24 @@ def json_rows(stream: Iterable[bytes], name: str) -> Iterator[Found]:
         raise InputError(f"{name}{line_at}: {_cause(error)} A sheet's name must end in .csv.") from None
     if len(documents) != 1:
         yield from (("line", number, row) for number, row in documents)
-    elif (rows := _rows(documents[0][1], name)) is not None:
-        yield from (("row", number, row) for number, row in enumerate(rows, 1))
     else:
+        yield from _numbered(documents[0][1], name)
+
+
+def yaml_rows(stream: BinaryIO, name: str) -> Iterator[Found]:
+    try:
+        document = YAML(typ="safe", pure=True).load(stream)
+    except (YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{name}: not valid YAML. {error}") from None
+    return _numbered(document, name)
+
+
+def _numbered(document: Any, name: str) -> Iterator[Found]:
+    if (rows := _rows(without_envelope(document), name)) is None:
         raise InputError(
             f"{name}: no rows found. Write a list of objects, each with {described('question')}."
         )
+    return (("row", number, row) for number, row in enumerate(rows, 1))
 
 
 def _lines(lines: Iterable[bytes]) -> Iterator[Found]:
@@ -77,7 +93,15 @@ def _documents(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _question(value: Any) -> list[Any]:
-    return [value[key] for key in keys_for("question", value)] if isinstance(value, dict) else []
+    value = flat(value)
+    found = [value[key] for key in keys_for("question", value)] if isinstance(value, dict) else []
+    return [each for each in found if not _holds_rows(each)]
+
+
+def _holds_rows(value: Any) -> bool:
+    """A key named "questions" may hold a column of them, or the rows themselves."""
+    cells = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(isinstance(cell, dict) and _is_row(cell) for cell in cells)
 
 
 def _is_row(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Recorded rows and golden sets, from CSV, xlsx, JSON or JSON Lines."""
+"""Recorded rows and golden sets, from CSV, xlsx, JSON, JSON Lines or YAML."""
 
 import math
 import re
@@ -14,13 +14,15 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, StrictInt, ValidationEr
 from guard.core.decision import Outcome
 from guard.core.errors import InputError
 from guard.files.cells import as_text, messages, texts, written_list
-from guard.files.columns import described, keys_for
-from guard.files.json_rows import Found, json_rows
+from guard.files.columns import described, folded, is_stand_in, keys_for
+from guard.files.json_rows import Found, json_rows, yaml_rows
+from guard.files.other_tools import deepeval_passages, flat
 from guard.files.tables import EMPTY_TEXT, TABLES, plain_name, scan_table, yes_or_no
 
 STDIN = "-"
 UNANSWERABLE = "Not in the documents"
 
+_YAML = (".yaml", ".yml")
 _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".parquet")
 _SHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|ERROR|UNCALCULATED)!)")
 _EXPECTED = {
@@ -99,7 +101,8 @@ class BadRow:
 
 
 def place(path: Path | str, line: int) -> str:
-    return f"{_name(path)}, {'row' if Path(path).suffix.lower() in (*TABLES, '.json') else 'line'} {line}"
+    in_rows = Path(path).suffix.lower() in (*TABLES, *_YAML, ".json")
+    return f"{_name(path)}, {'row' if in_rows else 'line'} {line}"
 
 
 def read_rows(path: Path | str, needs_contexts: bool = True) -> Iterator[Row | BadRow]:
@@ -110,7 +113,7 @@ def read_rows(path: Path | str, needs_contexts: bool = True) -> Iterator[Row | B
         try:
             if isinstance(written, InputError):
                 raise written
-            yield _row(written, number, required)
+            yield _row(flat(written), number, required)
         except InputError as error:
             yield BadRow(number, f"{_name(path)}, {unit} {number}: {error}")
     # A failed export leaves an empty file, which must not pass for a clean run.
@@ -136,7 +139,7 @@ def _found(path: Path | str, required: Sequence[str]) -> Iterator[Found]:
     else:
         try:
             with open(path, "rb") as stream:
-                yield from json_rows(stream, str(path))
+                yield from (yaml_rows if suffix in _YAML else json_rows)(stream, str(path))
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}.") from None
 
@@ -184,8 +187,10 @@ def _row(written: Any, line: int, required: Sequence[str]) -> Row:
 
 def _field(name: str, keys: list[str], written: dict[str, Any]) -> Any:
     values = {key: value for key in keys if (value := _value(name, key, written[key])) is not None}
+    if name == "contexts":
+        values = {key: deepeval_passages(value, written[key], written) for key, value in values.items()}
     first = next(iter(values.values()), None)
-    if any(value != first for value in values.values()):
+    if any(value != first for key, value in values.items() if not is_stand_in(name, key)):
         both = " and ".join(f'"{key}"' for key in values)
         raise InputError(f"{both} are names for one column, and they differ. Remove or rename one.")
     return first
@@ -195,6 +200,11 @@ def _value(name: str, key: str, value: Any) -> Any:
     # Data frames write null or NaN for an empty cell.
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
+    # SQuAD's `answers` are the right ones, not a bot's.
+    if folded(key) == "answers" and isinstance(value, list | dict):
+        return None
+    if name == "contexts" and isinstance(value, str) and re.fullmatch(r"file://\S+", value):
+        raise InputError(f'"{key}" names a file, which is not read. Put its text in the row.')
     if name in ("answerable", "faithful", "gate_exact"):
         return yes_or_no(value, key)
     if name in ("gate_score", "risk") or (name == "id" and isinstance(value, int)):

@@ -5,7 +5,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,8 @@ def scan_table(path: Path, is_header: IsHeader, wanted: str) -> Iterator[Scanned
     try:
         for title, rows in _workbook(path) if is_workbook else _separated(path):
             numbered = enumerate(rows, 1)
-            if not (header := _header(numbered, is_header)):
+            top = list(islice(numbered, _ROWS_ABOVE_HEADER))
+            if not (header := _header(top, is_header)):
                 continue
             number, names = header
             if read:
@@ -69,7 +70,7 @@ def scan_table(path: Path, is_header: IsHeader, wanted: str) -> Iterator[Scanned
                 continue
             if twice := [name for name, count in Counter(names).items() if name and count > 1]:
                 raise InputError(f'{path}, row {number}: two columns are named "{twice[0]}". Rename one.')
-            yield from _cells(names, numbered)
+            yield from _cells(names, chain(top[number:], numbered))
             if not is_workbook:
                 return
             read = True
@@ -83,11 +84,11 @@ def scan_table(path: Path, is_header: IsHeader, wanted: str) -> Iterator[Scanned
         raise InputError(f"{path}: no header row in its first {_ROWS_ABOVE_HEADER} rows. It needs {wanted}.")
 
 
-def _header(rows: Iterator[tuple[int, _Row]], is_header: IsHeader) -> tuple[int, list[str]] | None:
-    for number, row in islice(rows, _ROWS_ABOVE_HEADER):
-        if not isinstance(row, InputError) and is_header(names := [plain_name(cell) for cell in row]):
-            return number, names
-    return None
+def _header(rows: Iterable[tuple[int, _Row]], is_header: IsHeader) -> tuple[int, list[str]] | None:
+    named = ((number, list(map(plain_name, row))) for number, row in rows if not isinstance(row, InputError))
+    found = [(number, names) for number, names in named if is_header(names)]
+    # A lone "Questions" above a wider header is a title.
+    return min(found, key=lambda header: sum(map(bool, header[1])) == 1, default=None)
 
 
 def _cells(names: list[str], rows: Iterable[tuple[int, _Row]]) -> Iterator[Scanned]:
@@ -96,7 +97,7 @@ def _cells(names: list[str], rows: Iterable[tuple[int, _Row]]) -> Iterator[Scann
             yield number, row
         elif any(map(_filled, row[len(names) :])):
             yield number, InputError("more cells than columns. Put text with a separator in quotes.")
-        elif [plain_name(cell) for cell in row] != names:
+        elif row and [plain_name(cell) for cell in row] != names:
             cells = {name: _unmarked(cell) for name, cell in zip_longest(names, row) if name}
             if any(map(_filled, cells.values())):
                 yield number, cells

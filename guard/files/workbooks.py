@@ -1,6 +1,7 @@
 """An xlsx file's cells, as its reader sees them on the screen."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,14 +19,20 @@ def sheets(path: Path) -> Iterator[tuple[str, Iterator[Sequence[Any]]]]:
 
 
 def _rows(sheet: Any, formulas: Any) -> Iterator[Sequence[Any]]:
+    filled: dict[int, dict[int, Any]] = defaultdict(dict)
+    # Only the cells that the file holds. `iter_rows` makes every one up to the last that has a style.
+    for (row, column), cell in sheet._cells.items():
+        if (shown := _shown(cell, formulas)) is not None:
+            filled[row][column] = shown
     # A cell merged downwards belongs to each of its rows.
-    tops = {
-        (row, merged.min_col): sheet.cell(merged.min_row, merged.min_col)
-        for merged in sheet.merged_cells.ranges
-        for row in range(merged.min_row, merged.max_row + 1)
-    }
-    for row in sheet.iter_rows():
-        yield [_shown(tops.get((cell.row, cell.column), cell), formulas) for cell in row]
+    for merged in sheet.merged_cells.ranges:
+        if (top := filled.get(merged.min_row, {}).get(merged.min_col)) is not None:
+            for row in filter(filled.__contains__, range(merged.min_row, merged.max_row + 1)):
+                filled[row][merged.min_col] = top
+    # One width, so that a last column with no header is not taken for a stray cell.
+    width = max(map(max, filled.values()), default=0)
+    for row in range(1, max(filled, default=0) + 1):
+        yield [filled[row].get(column) for column in range(1, width + 1)] if row in filled else ()
 
 
 def _shown(cell: Any, formulas: Any) -> Any:

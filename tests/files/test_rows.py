@@ -212,3 +212,12 @@ def test_two_names_for_one_column_must_agree(read):
 def test_a_users_own_decision_and_facts_are_not_the_guards(sheet):
     (row,) = sheet(["question", "contexts", "decision", "facts"], ["q", "c", "keep", "25 days"])
     assert (row.decision, row.facts) == (None, ())
+
+
+def test_a_style_in_a_workbooks_last_cell_adds_no_rows(sheet):
+    def change(book):
+        # Walking to it would take 17 billion cells.
+        book.active["XFD1048576"].font = openpyxl.styles.Font(bold=True)
+
+    rows = sheet(["question", "contexts"], [], ["q", "c", "a note"], kind="xlsx", change=change)
+    assert [(row.line, row.question, row.contexts) for row in rows] == [(3, "q", ("c",))]
