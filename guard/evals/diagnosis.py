@@ -9,15 +9,17 @@ from guard.evals.run import (
     PRECISION,
     RECALL,
     RELEVANCY,
+    STAND_IN,
     TARGETS,
     Result,
     Run,
 )
 
+MODEL_AT_FAULT = "prompt or model"
 ADVICE = {
     "retrieval": "The passages lack what the reference says. Look at chunking, the query and top-k.",
     "ranking": "Useful passages stand below useless ones. Add or tune a reranker.",
-    "prompt or model": "Answers say what the passages do not. Tighten the prompt, or change the model.",
+    MODEL_AT_FAULT: "Answers say what the passages do not. Tighten the prompt, or change the model.",
     "dodging": "Answers keep to the passages but miss the question. Ask for a direct answer.",
     "false abstention": "Answerable questions are refused. See each row's reason, and run `guard tune`.",
     "missed abstention": "Questions that the documents cannot answer get answers. Guard the bot, or tune it.",
@@ -42,6 +44,28 @@ def diagnose_set(run: Run, missed: Collection[str] = ()) -> list[str]:
     if fell or (starved and (overall | set(missed)) - low - {CORRECT_ABSTENTION}):
         low.add(RECALL)
     return _faults(low) + (["not scored"] if any(row.unscored for row in run.rows) else [])
+
+
+def trust(run: Run) -> str | None:
+    """How far the local checker's faithfulness scores can be trusted. Labelled rows measure it."""
+    if not run.methods.get(FAITHFULNESS, "").startswith(STAND_IN):
+        return None
+    scored = [row for row in run.rows if FAITHFULNESS in row.scores]
+    told = []
+    for label, name in ((True, "faithful"), (False, "unfaithful")):
+        if flagged := [bool(row.unsupported) for row in scored if row.faithful is label]:
+            told.append(f"{sum(flagged)} of {len(flagged)} labelled {name}")
+    measured = (
+        f"Of this set's answers, it flagged {' and '.join(told)}."
+        if told
+        else 'Add a "faithful" column of yes or no, and this line will say how often it agrees with you.'
+    )
+    return (
+        "Faithfulness was scored by a small local model, which flags some sound sentences and misses some "
+        f"faults. Trust it to compare two runs and to pick rows to read, not as a verdict. {measured} Before "
+        f"you change the bot, read the flagged sentences in --report, "
+        "or score again with judge.model set."
+    )
 
 
 def shortfall(row: Result) -> float:
@@ -70,7 +94,7 @@ def _faults(low: set[str]) -> list[str]:
     found = {
         "retrieval": RECALL in low,
         "ranking": PRECISION in low,
-        "prompt or model": FAITHFULNESS in low,
+        MODEL_AT_FAULT: FAITHFULNESS in low,
         "dodging": RELEVANCY in low and FAITHFULNESS not in low,
         "false abstention": ANSWER_RATE in low,
         "missed abstention": CORRECT_ABSTENTION in low,

@@ -6,15 +6,18 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from guard.checks.case import Case
 from guard.core.errors import InputError
 from guard.core.settings import Settings
-from guard.core.turn import Message, Passage, Terms, Turn
+from guard.core.turn import Draft, Message, Passage, Terms, Turn
 from guard.evals.judged import JudgedGrader
 from guard.evals.local import LocalGrader
 from guard.evals.metrics import Grader, score
+from guard.evals.partial import split_partial
 from guard.evals.run import METRICS, Outcome, Result, Run
 from guard.evals.targets import Reply, Target, recorded
 from guard.files.rows import BadRow, Row, read_rows
@@ -63,7 +66,10 @@ def evaluate(
         result = _result(row, reply, guard)
         history = tuple(Message(each.role, each.content) for each in row.history)
         turn = Turn(result.question, tuple(map(Passage, reply.passages)), history, row.facts)
-        score(result, turn, reply.unseen, list(methods), grader)
+        claimed = result.answer or ""
+        if result.outcome == "answered":
+            claimed, result.declined = split_partial(claimed, partial(_declines, guard, turn))
+        score(result, claimed, turn, reply.unseen, list(methods), grader)
         return result
 
     results = []
@@ -104,6 +110,10 @@ def _read(file: Path | str, *, needs_contexts: bool) -> list[Row]:
     return [row for row in read if isinstance(row, Row)]
 
 
+def _declines(guard: Guard, turn: Turn, text: str) -> bool:
+    return guard.assess(Case(turn, Terms(guard.settings.abstain.phrase), Draft(text))).findings.declined
+
+
 def _result(row: Row, reply: Reply, guard: Guard) -> Result:
     # A trim's notice is the guard's, and no claim of the bot's.
     text = well_formed(reply.text or "").strip().removesuffix(guard.settings.mend.notice).rstrip()
@@ -128,6 +138,7 @@ def _result(row: Row, reply: Reply, guard: Guard) -> Result:
         earlier=tuple(well_formed(each.content) for each in row.history if each.role == "user"),
         reference=reference,
         answerable=True if row.answerable is None and reference else row.answerable,
+        faithful=row.faithful,
         answer=read[0].answer or None,
         outcome=outcome,
         reason=reason,

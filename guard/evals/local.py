@@ -10,7 +10,7 @@ from guard.core.errors import ModelError
 from guard.core.findings import Check
 from guard.core.turn import Draft, Passage, Terms, Turn
 from guard.evals.metrics import Verdicts
-from guard.evals.run import FAITHFULNESS, PRECISION, RECALL, RELEVANCY
+from guard.evals.run import FAITHFULNESS, PRECISION, RECALL, RELEVANCY, STAND_IN
 from guard.runtime.library import Guard
 from guard.runtime.local_models import checker_model
 from guard.scoring.models import load_reranker, prepared_name
@@ -37,7 +37,7 @@ class LocalGrader:
 
     def prepare(self, metric: str) -> str:
         model = self._reranker if metric == RELEVANCY else self._nli
-        return f"local stand-in: {_HOW[metric]} ({prepared_name(model, self._device)})"
+        return f"{STAND_IN}: {_HOW[metric]} ({prepared_name(model, self._device)})"
 
     def claims(self, text: str, turn: Turn) -> Verdicts:
         found = self._assess(text, turn, Check.FAITHFULNESS).findings.faithfulness

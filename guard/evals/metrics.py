@@ -1,6 +1,7 @@
 """The four metrics as RAGAS defines them, over a grader's verdicts, and the rows that each applies to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Protocol
 
 from guard.core.errors import ModelError
@@ -40,15 +41,25 @@ def average_precision(useful: Sequence[bool]) -> float:
     return sum(found / rank for found, rank in enumerate(ranks, 1)) / len(ranks) if ranks else 0.0
 
 
-def score(row: Result, turn: Turn, unseen: str, metrics: Sequence[str], grader: Grader) -> None:
-    """Fills in the row's scores. `unseen` says why its passages are not known, where they are not."""
+def score(row: Result, claimed: str, turn: Turn, unseen: str, metrics: Sequence[str], grader: Grader) -> None:
+    """Fills in the row's scores.
+
+    `claimed` is the answer less `row.declined`. `unseen` says why the passages are unknown, if they are.
+    """
+
+    @cache
+    def faithfulness() -> float | None:
+        if unseen:
+            raise _Unscored(unseen)
+        return _supported_share(grader.claims(claimed, turn), row.unsupported)
+
     rate = [] if row.answerable is None else [ANSWER_RATE if row.answerable else CORRECT_ABSTENTION]
     for name in (*metrics, *rate):
         try:
             if name in (PRECISION, RECALL):
                 value = _of_passages(name, row, turn, unseen, grader)
             else:
-                value = _of_answer(name, row, turn, unseen, grader)
+                value = _of_answer(name, row, turn, faithfulness, grader)
         except (_Unscored, ModelError) as error:
             row.unscored[name] = str(error)
         else:
@@ -56,20 +67,21 @@ def score(row: Result, turn: Turn, unseen: str, metrics: Sequence[str], grader: 
                 row.scores[name] = value
 
 
-def _of_answer(name: str, row: Result, turn: Turn, unseen: str, grader: Grader) -> float | None:
+def _of_answer(
+    name: str, row: Result, turn: Turn, faithfulness: Callable[[], float | None], grader: Grader
+) -> float | None:
     if row.outcome in ("error", "unknown"):
         raise _Unscored(row.reason)
     abstained = row.outcome == "abstained"
+    if row.declined and row.answerable is False and name != FAITHFULNESS:
+        # Saying what is missing is the right reply, unless a guess follows it.
+        return None if name == RELEVANCY else float(faithfulness() in (None, 1))
     if name not in (FAITHFULNESS, RELEVANCY):
         return float(abstained != row.answerable)
     if abstained:
         # It claims nothing, so it earns no faithfulness. It is evasive, unless there was nothing to say.
         return 0.0 if name == RELEVANCY and row.answerable is not False else None
-    if name == RELEVANCY:
-        return grader.relevancy(row.answer or "", turn)
-    if unseen:
-        raise _Unscored(unseen)
-    return _supported_share(grader.claims(row.answer or "", turn), row.unsupported)
+    return grader.relevancy(row.answer or "", turn) if name == RELEVANCY else faithfulness()
 
 
 def _of_passages(name: str, row: Result, turn: Turn, unseen: str, grader: Grader) -> float | None:

@@ -21,6 +21,8 @@ TARGETS = {
     CORRECT_ABSTENTION: 0.90,
     ANSWER_RATE: 0.90,
 }
+# How the method of a metric begins, where no judge scored it.
+STAND_IN = "local stand-in"
 
 Outcome = Literal["answered", "abstained", "error", "unknown"]
 
@@ -35,6 +37,8 @@ class Result(BaseModel):
     earlier: tuple[str, ...] = ()
     reference: str | None = None
     answerable: bool | None = None
+    # The set's own label, which shows how far the grader can be trusted.
+    faithful: bool | None = None
     answer: str | None = None
     outcome: Outcome
     # The guard's reason for an abstention, or what the error was.
@@ -42,6 +46,8 @@ class Result(BaseModel):
     scores: dict[str, float] = {}
     # Why each metric that applies has no score.
     unscored: dict[str, str] = {}
+    # Of a partial answer, the clauses that say what it cannot answer. They are no claims.
+    declined: list[str] = []
     unsupported: list[str] = []
     not_retrieved: list[str] = []
 

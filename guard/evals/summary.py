@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from guard.evals.run import Run
+from guard.evals.run import CORRECT_ABSTENTION, Run
 
 Z = 1.959964
 
@@ -44,7 +44,11 @@ def means(run: Run) -> dict[str, Mean]:
 
 def abstention(run: Run) -> dict[str, int]:
     """Counts only the rows that have both a label and a reply: an error is not an abstention."""
-    cells = Counter((row.answerable, row.outcome) for row in run.rows)
+    # An honest partial answer to an unanswerable question has abstained from the part that mattered.
+    cells = Counter(
+        (row.answerable, "abstained" if row.scores.get(CORRECT_ABSTENTION) else row.outcome)
+        for row in run.rows
+    )
     return {
         "false_abstentions": cells[True, "abstained"],
         "correct_abstentions": cells[False, "abstained"],

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from guard.evals.comparison import Comparison
-from guard.evals.diagnosis import ADVICE, diagnose_row
+from guard.evals.diagnosis import ADVICE, MODEL_AT_FAULT, diagnose_row, trust
 from guard.evals.report import Report
 from guard.evals.run import TARGETS, Result
 from guard.evals.summary import abstention, wilson
@@ -32,6 +32,8 @@ def cell(row: Result, name: str) -> str:
 
 
 def outcome(row: Result) -> str:
+    if row.declined:
+        return "answered in part"
     return f"{row.outcome} ({row.reason})" if row.outcome == "abstained" and row.reason else row.outcome
 
 
@@ -48,6 +50,8 @@ def origin(report: Report) -> str:
 def findings(report: Report) -> list[str]:
     rows = Counter(fault for row in report.run.rows for fault in diagnose_row(row))
     lines = [f"{fault.capitalize()} (rows: {rows[fault]}). {ADVICE[fault]}" for fault in report.diagnosis]
+    if MODEL_AT_FAULT in report.diagnosis and (caveat := trust(report.run)):
+        lines.insert(report.diagnosis.index(MODEL_AT_FAULT), caveat)
     return lines or ["The set meets every target that was scored."]
 
 
