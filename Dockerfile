@@ -1,4 +1,7 @@
-FROM python:3.11-slim AS source
+# Any Debian-like image with Python 3.11 or newer and pip.
+ARG BASE=python:3.11-slim
+
+FROM $BASE AS source
 ENV PIP_NO_CACHE_DIR=1 UV_NO_CACHE=1
 RUN pip install "uv>=0.10"
 WORKDIR /src
@@ -20,7 +23,7 @@ COPY --from=models /versions.txt /versions.txt
 RUN uv venv /opt/guard && uv pip install --python /opt/guard --compile-bytecode \
     --constraints /versions.txt --excludes config/image-excludes.txt .
 
-FROM python:3.11-slim
+FROM $BASE
 RUN useradd --uid 10001 guard && install -d -o guard -g guard /data
 COPY --from=models /opt/models /opt/models
 COPY --from=build /opt/guard /opt/guard
