@@ -46,6 +46,14 @@ def test_the_manual_names_every_alert_and_every_series_on_the_dashboard():
     assert not [name for name in names if name not in manual]
 
 
+def test_every_alert_links_to_its_own_entry_in_the_runbook():
+    (group,) = YAML().load(PROMETHEUS / "alerts.yaml")["groups"]
+    entries = re.findall(r"^## (\w+)", (ROOT / "docs/runbook.md").read_text(), re.M)
+    assert {rule["alert"]: rule["annotations"]["runbook_url"] for rule in group["rules"]} == {
+        name: f"docs/runbook.md#{name.lower()}" for name in entries
+    }
+
+
 def test_compose_passes_on_every_key_that_the_settings_take():
     keys = {
         f"GUARD_{section.upper()}__API_KEY"
