@@ -11,6 +11,10 @@ class InputError(GuardError):
     """A setting, file or argument that the user must mend."""
 
 
+class DatabaseDown(InputError):
+    """Its server does not answer, and may yet."""
+
+
 class ModelError(GuardError):
     """A model, judge or remote scorer could not give a result."""
 
@@ -51,6 +55,10 @@ class TooLarge(ExchangeError):
 
 class Overloaded(ExchangeError):
     reason, status = Reason.OVERLOADED, 503
+
+
+class Stopping(Overloaded):
+    """The guard is shutting down, and another replica may well answer."""
 
 
 class CheckFailed(ExchangeError):

@@ -12,6 +12,7 @@ from guard.pipeline.assess import Assessor
 from guard.pipeline.reading import ReplyReader
 from guard.pipeline.release import Release
 from guard.pipeline.responder import Responder
+from guard.pipeline.warming import Warming
 from guard.wire.bodies import dump
 from guard.wire.dialect import Call
 
@@ -33,10 +34,14 @@ async def asking(
 
 
 async def receive(
-    assessor: Assessor, response: UpstreamReply, reader: ReplyReader, release: Release | None, out: Responder
+    assessor: Assessor,
+    response: UpstreamReply,
+    reader: ReplyReader,
+    watcher: Release | Warming | None,
+    out: Responder,
 ) -> None:
     async for chunk in response.body:
         await assessor.lanes.read(len(chunk) // 8, partial(reader.feed, chunk))
-        if release and (checked := await release.advance(reader.reply)):
+        if watcher and (checked := await watcher.advance(reader.reply)):
             await out.write(checked)
     await assessor.lanes.read(reader.size // 32, reader.reply.close)

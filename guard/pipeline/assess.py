@@ -22,7 +22,7 @@ from guard.core.findings import Check, Findings
 from guard.core.record import Record
 from guard.core.settings import Settings
 from guard.judging.judges import Judges
-from guard.pipeline.lanes import Lanes
+from guard.pipeline.lanes import Lane, Lanes
 from guard.pipeline.scale import GateWatch
 from guard.telemetry.logs import plain_traceback
 from guard.telemetry.metrics import Metrics
@@ -51,6 +51,13 @@ class Assessor:
         self.name, self.settings, self.policy = name, settings, settings.policy
         self.lanes, self.metrics = lanes, metrics
         self.judges = Judges(settings, partial(metrics.judge_tokens, name))
+        # Under load such a profile drops its models' checks, where another refuses requests.
+        enforced = {
+            Check.GATE: settings.gate.enabled,
+            Check.FAITHFULNESS: settings.faithfulness.mode == "enforce",
+        }
+        costly = {check for check, on in enforced.items() if on}
+        self.fails_open = bool(costly) and costly.issubset(self.policy.fail_open)
         self._scorers, self._watch = scorers, GateWatch(name, self.policy.min_score, metrics)
 
     async def assess(
@@ -78,6 +85,16 @@ class Assessor:
         kind = None if only or "mend" in case.done else self._mending(case)
         return await self._mend(case, kind, live) if kind else case
 
+    async def rehearse(self, case: Case) -> None:
+        """Runs the local models on the start of a draft, for what they remember. Nothing is counted."""
+
+        def work() -> None:
+            read = read_draft(case, self.settings, self._scorers)
+            if read.statements:
+                self._scorers.faithfulness(read.answer, read.statements, read.turn)
+
+        await self.lanes.ahead.run(work)
+
     def delivers(self, case: Case) -> bool:
         return decide(case.findings, self.policy).delivers
 
@@ -102,7 +119,9 @@ class Assessor:
         live: bool,
     ) -> Case:
         """If it breaks, so have the `checks` that build on it."""
-        work = self.lanes.reader(case.size).run(partial(reading, case, self.settings, self._scorers))
+        task, size = partial(reading, case, self.settings, self._scorers), case.size
+        with_model = self.settings.has_local_models
+        work = self.lanes.reader(size).run(task, size) if with_model else self.lanes.read(size, task)
         read = await self._guarded(checks[0], work, live) or self._failed(case, checks)
         return replace(read, done=read.done | {name})
 
@@ -120,7 +139,9 @@ class Assessor:
             if kind == "text":
                 return await self.lanes.read(case.size, work)
             lane = self.lanes.remote if kind == "remote" else self.lanes.scorer(check, case.size, live)
-            return await lane.run(work)
+            if live and self.fails_open and check in self.policy.fail_open:
+                _refuse_if_late(lane, case.size, self.settings)
+            return await lane.run(work, case.size)
 
         return Bench(
             self.settings,
@@ -155,10 +176,10 @@ class Assessor:
             # Nobody waits for a background check, so its time in the queue is no fault.
             async with asyncio.timeout(self.settings.limits.check_seconds * (1 if live else 10)):
                 return await work
-        except Overloaded:
+        except Overloaded as busy:
             if not (live and check in self.policy.fail_open):
                 raise
-            self.metrics.limit("scoring_queue")
+            self.metrics.limit(busy.limit or "scoring_queue")
         except TimeoutError:
             self.metrics.limit("check_seconds")
             log.warning("a check passed its deadline", check=check.value, setting="limits.check_seconds")
@@ -166,6 +187,11 @@ class Assessor:
             log.error("a check failed", check=check.value, cause=str(error), **plain_traceback(error))
         self.metrics.fault(f"{check.value}_failed")
         return None
+
+
+def _refuse_if_late(lane: Lane, size: int, settings: Settings) -> None:
+    if lane.wait(size) > settings.limits.wait_seconds:
+        raise Overloaded("The check would wait too long.", limit="wait_seconds")
 
 
 def enter(case: Case, record: Record) -> None:

@@ -22,7 +22,9 @@ from guard.pipeline.reading import ReplyReader, Request, read_call, with_sources
 from guard.pipeline.release import Release
 from guard.pipeline.responder import Responder
 from guard.pipeline.showing import footnotes, guard_field, pointer
+from guard.pipeline.stopping import noticing_shutdown
 from guard.pipeline.telling import abstention_text, complaint, instruction_for, needs_quote, terms_of
+from guard.pipeline.warming import Warming, warming
 from guard.telemetry.logs import plain_traceback
 from guard.text.sentences import Edit
 from guard.wire.dialect import Dialect
@@ -59,7 +61,8 @@ class Exchange:
 
     async def run(self, request: Request) -> None:
         try:
-            await self._guard(request)
+            with noticing_shutdown():
+                await self._guard(request)
         except Exception as error:
             if self._out.counted:
                 # A relayed reply cannot be taken back; a dropped connection is the honest end.
@@ -103,7 +106,7 @@ class Exchange:
 
     async def _ask(self, case: Case) -> None:
         call, out, streaming = self._call, self._out, self._settings.streaming
-        with ExitStack() as waiting:
+        with ExitStack() as waiting, ExitStack() as arriving:
             async with asking(self._assessor, self._upstream, call, out) as response:
                 self._record.upstream_status = response.status
                 if response.status >= 300:
@@ -114,8 +117,12 @@ class Exchange:
                 early = self._live and streaming.release == "sentence" and out.framing is Framing.SSE
                 if early and call.may_release and not case.turn.small_talk:
                     self._release = Release(self._assessor, case)
+                watcher: Release | Warming | None = self._release
+                if not watcher and self._live and call.may_release and out.framing is not Framing.JSON:
+                    watcher = arriving.enter_context(warming(self._assessor, case))
                 waiting.enter_context(out.kept_alive(streaming.keep_alive_seconds))
-                await receive(self._assessor, response, reader, self._release, out)
+                await receive(self._assessor, response, reader, watcher, out)
+            arriving.close()
             return await self._settle(case, reader.reply)
 
     async def _settle(self, case: Case, reply: Reply) -> None:

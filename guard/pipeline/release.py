@@ -19,8 +19,8 @@ from guard.text.sentences import Edit, edited, well_formed
 from guard.wire.reply import Reply
 
 # Each looks one character ahead and no further, so the ends do not depend on how the stream is cut.
-_END = re.compile(r"""[.!?]["”’)\]*]{0,4}(?=\s)|[。！？](?=.)|\S(?=[\r\n])""", re.S)
-_LONGEST_END = 6
+SENTENCE_END = re.compile(r"""[.!?]["”’)\]*]{0,4}(?=\s)|[。！？](?=.)|\S(?=[\r\n])""", re.S)
+LONGEST_END = 6
 # All the text so far is checked at each end. Waiting for it to grow by this share keeps the total linear.
 _GROWTH = 0.1
 # A judge is paid for each look, and the stream waits for it.
@@ -45,7 +45,7 @@ class Release:
         if set(reply.choices) != {0}:
             return b""
         text = reply.choices[0].text
-        for found in _END.finditer(text, self._scanned):
+        for found in SENTENCE_END.finditer(text, self._scanned):
             end = found.end()
             # However long the reasoning was, the answer's first sentence need not wait for more.
             if not self._reasoned and (at := text.find(CLOSE, self._last_end, end)) >= 0:
@@ -54,7 +54,7 @@ class Release:
             if end - self._tried >= (end - self._reasoned) * self._growth:
                 self._tried = end
                 await self._try(well_formed(text[:end]))
-        self._scanned = max(self._scanned, len(text) - _LONGEST_END)
+        self._scanned = max(self._scanned, len(text) - LONGEST_END)
         if data := reply.release(self.end, self._edits):
             self.let_out = self._passed
         return data

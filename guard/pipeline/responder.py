@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from starlette.datastructures import Headers, MutableHeaders
 
-from guard.core.errors import ClientGone, ExchangeError, Overloaded, UpstreamDown
+from guard.core.errors import ClientGone, ExchangeError, Overloaded, Stopping, UpstreamDown
 from guard.core.ports import Caller, UpstreamReply
 from guard.core.record import Record
 from guard.telemetry.metrics import Metrics
@@ -71,7 +71,7 @@ class Responder:
             # The upstream's stream had begun, and a stream that merely stops looks like success.
             return await self.finish(self.framing, dialect.stream_error(error).encode(self.framing))
         self.status, self.headers = error.status, (headers := self.headers.mutablecopy())
-        if not isinstance(error, UpstreamDown):
+        if not isinstance(error, UpstreamDown | Stopping):
             # The SDKs retry a 5xx twice, which would triple the load that caused it.
             headers["x-should-retry"] = "false"
         if isinstance(error, Overloaded):

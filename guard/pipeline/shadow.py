@@ -8,7 +8,7 @@ from dataclasses import replace
 from starlette.datastructures import Headers
 
 from guard.core.decision import Decision, Reason
-from guard.core.errors import ClientGone, ExchangeError
+from guard.core.errors import ClientGone, ExchangeError, Overloaded
 from guard.core.ports import Caller, Upstream, UpstreamReply
 from guard.core.record import Record
 from guard.core.settings import Settings
@@ -17,6 +17,7 @@ from guard.pipeline.exchange import Exchange
 from guard.pipeline.ledger import Ledger
 from guard.pipeline.reading import Request, read_body
 from guard.pipeline.responder import Responder
+from guard.pipeline.stopping import noticing_shutdown
 from guard.wire.bodies import dump
 from guard.wire.dialect import Dialect
 
@@ -55,18 +56,23 @@ async def relay(
     ledger: Ledger,
     record: Record,
     request: Request,
+    busy: Overloaded | None,
 ) -> None:
-    """With `mode: off` it uses no model and no database: either may be the incident."""
+    """With `mode: off` it uses no model and no database: either may be the incident.
+
+    `busy` says that there is no room for the checks. The request itself is never refused.
+    """
     settings, out = assessor.settings, Responder(caller, record, assessor.metrics)
     off, recording = settings.mode == "off", Recording(upstream, settings.limits.reply_bytes)
     # A shadowed request is counted when it has been played again, or as overloaded if it never is.
     record.decision, out.counted = Decision(Reason.DISABLED if off else Reason.OVERLOADED), not off
     try:
-        given = dialect.may_hold_guard_object(request.body)
-        body = await asyncio.to_thread(_without_guard, request, settings) if given else None
-        async with upstream.call(body, read=not off) as response:
-            recording.result = response
-            await out.relay(response, decided=off, tap=None if off else recording.keep)
+        with noticing_shutdown():
+            given = dialect.may_hold_guard_object(request.body)
+            body = await asyncio.to_thread(_without_guard, request, settings) if given else None
+            async with upstream.call(body, read=not off) as response:
+                recording.result = response
+                await out.relay(response, decided=off, tap=None if off else recording.keep)
     except ExchangeError as error:
         recording.result = error
         if out.started:
@@ -76,6 +82,7 @@ async def relay(
     finally:
         out.count()
         if not off:
+            request = replace(request, refusal=busy) if busy and not record.audited else request
             # SDKs hang up on the last event, so a reply whose caller left may still be whole.
             ledger.later(Exchange(assessor, dialect, recording, recording, ledger, record).run(request))
 

@@ -1,18 +1,26 @@
 """An ASGI app that sends each request to the upstream, and streams both bodies."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from functools import lru_cache
+import errno
+from collections.abc import AsyncIterator, Sequence
+from functools import cached_property, lru_cache
 from urllib.parse import quote
 
 import aiohttp
 import httpx
 import structlog
-from httpx_aiohttp import AiohttpTransport
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import Receive, Scope, Send
+from yarl import URL
 
-from guard.core.errors import BadRequest, UpstreamDown, UpstreamError, UpstreamTimeout
+from guard.core.errors import (
+    BadRequest,
+    ExchangeError,
+    Overloaded,
+    UpstreamDown,
+    UpstreamError,
+    UpstreamTimeout,
+)
 from guard.proxy.websocket import relay_websocket
 from guard.wire.headers import HOP_BY_HOP, NARROWING, copied
 
@@ -21,8 +29,12 @@ log = structlog.get_logger()
 # The scope's key for the full URL that the middleware chose.
 TARGET = "guard.target"
 
-_NETWORK = (httpx.HTTPError, aiohttp.ClientError, OSError)
+_NETWORK = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+# This process has run out of sockets or memory, which is no fault of the upstream's.
+_EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 _CONNECT_SECONDS = 10
+# Sign-in cookies outgrow aiohttp's default of 8 KB.
+_HEADER_BYTES = 256 * 2**10
 _RETRIEVAL_SECONDS = 60
 _RETRIEVAL_BYTES = 32 * 2**20
 
@@ -38,9 +50,20 @@ def target(base_url: str, path: str, query: bytes) -> httpx.URL:
 
 class Forwarder:
     def __init__(self) -> None:
-        # httpx's own pool slows quadratically with its open connections.
-        limits = httpx.Limits(max_connections=0, keepalive_expiry=4)
-        self._transport = AiohttpTransport(limits=limits)
+        self._tls = httpx.create_ssl_context()
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        """Made on the event loop. httpx costs more a request, and its pool slows as it grows."""
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4, ssl=self._tls),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS),
+            skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
+            auto_decompress=False,
+            max_line_size=_HEADER_BYTES,
+            max_field_size=_HEADER_BYTES,
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket" and TARGET in scope:
@@ -55,49 +78,55 @@ class Forwarder:
             return None
         body = _upload(first["body"], receive) if first.get("more_body") else first.get("body", b"")
         try:
-            response = await self._send(scope["method"], url, _outgoing(scope), body)
-            try:
-                headers = [_relocated(pair, url) for pair in _end_to_end(response.headers.raw).raw]
-                await send(
-                    {"type": "http.response.start", "status": response.status_code, "headers": headers}
-                )
-                async for chunk in response.aiter_raw():
+            async with await self._send(scope["method"], url, _outgoing(scope), body) as response:
+                if response.status < 200:
+                    raise UpstreamError(f"The upstream replied with status {response.status}.")
+                headers = [_relocated(pair, url) for pair in _end_to_end(response.raw_headers).raw]
+                await send({"type": "http.response.start", "status": response.status, "headers": headers})
+                while (chunk := await response.content.readany()) and not response.content.at_eof():
                     await send({"type": "http.response.body", "body": chunk, "more_body": True})
-            finally:
-                await response.aclose()
         except _NETWORK as error:
             raise _explained(error, url) from None
-        return await send({"type": "http.response.body", "body": b""})
+        return await send({"type": "http.response.body", "body": chunk})
 
     async def retrieve(self, url: str, scope: Scope, body: bytes) -> bytes:
         """The copy keeps the caller's headers, because an app retrieves by who is asking."""
         headers = copied(_outgoing(scope).raw, {"accept", *NARROWING})
         data = bytearray()
         try:
-            async with asyncio.timeout(_RETRIEVAL_SECONDS):
-                response = await self._send("POST", httpx.URL(url), headers, body)
-                try:
-                    async for chunk in response.aiter_raw():
-                        data += chunk
-                        if len(data) > _RETRIEVAL_BYTES:
-                            raise UpstreamError("The reply of app.retrieval_url is too large.")
-                finally:
-                    await response.aclose()
+            async with (
+                asyncio.timeout(_RETRIEVAL_SECONDS),
+                await self._send("POST", httpx.URL(url), headers, body) as response,
+            ):
+                async for chunk in response.content.iter_any():
+                    data += chunk
+                    if len(data) > _RETRIEVAL_BYTES:
+                        raise UpstreamError("The reply of app.retrieval_url is too large.")
         except _NETWORK as error:
             raise _explained(error, httpx.URL(url)) from None
-        if not response.is_success:
-            raise UpstreamError(f"app.retrieval_url replied with status {response.status_code}.")
+        if not 200 <= response.status < 300:
+            raise UpstreamError(f"app.retrieval_url replied with status {response.status}.")
         return bytes(data)
 
     async def close(self) -> None:
-        await self._transport.aclose()
+        if session := vars(self).pop("_session", None):
+            await session.close()
 
     async def _send(
         self, method: str, url: httpx.URL, headers: Headers, body: bytes | AsyncIterator[bytes]
-    ) -> httpx.Response:
-        request = httpx.Request(method, url, headers=headers.raw, content=body or None)
-        request.extensions["timeout"] = {"connect": _CONNECT_SECONDS}
-        return await self._transport.handle_async_request(request)
+    ) -> aiohttp.ClientResponse:
+        fields = [(name.decode("latin-1"), _text(value)) for name, value in headers.raw]
+        return await self._session.request(
+            method, URL(str(url), encoded=True), headers=fields, data=body or None, allow_redirects=False
+        )
+
+
+def _text(value: bytes) -> str:
+    """aiohttp writes headers as UTF-8."""
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        return value.decode("latin-1")
 
 
 async def _upload(first: bytes, receive: Receive) -> AsyncIterator[bytes]:
@@ -112,7 +141,7 @@ async def _upload(first: bytes, receive: Receive) -> AsyncIterator[bytes]:
             return
 
 
-def _end_to_end(raw: list[tuple[bytes, bytes]]) -> MutableHeaders:
+def _end_to_end(raw: Sequence[tuple[bytes, bytes]]) -> MutableHeaders:
     named = ",".join(copied(raw).getlist("connection")).lower().split(",")
     return copied(raw, HOP_BY_HOP.union(map(str.strip, named)))
 
@@ -137,9 +166,11 @@ def _relocated(pair: tuple[bytes, bytes], url: httpx.URL) -> tuple[bytes, bytes]
     return name, value
 
 
-def _explained(error: Exception, url: httpx.URL) -> UpstreamError:
+def _explained(error: Exception, url: httpx.URL) -> ExchangeError:
+    if isinstance(error, OSError) and error.errno in _EXHAUSTED:
+        return Overloaded("The guard cannot open another connection. Try again.")
     # The error's own text may repeat the URL, and a URL may hold a key.
     log.warning("the upstream failed", host=url.host, port=url.port, cause=type(error).__name__)
-    if isinstance(error, httpx.TimeoutException | TimeoutError):
+    if isinstance(error, TimeoutError):
         return UpstreamTimeout("The upstream did not reply in time.")
     return UpstreamDown("The guard could not reach its upstream, or lost the connection. Check upstream.url.")

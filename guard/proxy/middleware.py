@@ -9,13 +9,14 @@ from urllib.parse import parse_qsl, quote
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from guard.core.errors import ExchangeError
+from guard.core.errors import ExchangeError, Overloaded
 from guard.pipeline.assess import Assessor
 from guard.pipeline.exchange import Exchange
 from guard.pipeline.ledger import Ledger, new_record
 from guard.pipeline.reading import Request
 from guard.pipeline.shadow import relay
-from guard.proxy.admission import Admission
+from guard.pipeline.stopping import noticing_shutdown
+from guard.proxy.admission import Admission, read_request
 from guard.proxy.asgi import AsgiCaller, AsgiUpstream, Retrieve
 from guard.proxy.cors import Cors
 from guard.proxy.forwarder import TARGET, Forwarder, target
@@ -29,18 +30,27 @@ class Profiles(Protocol):
     def at(self, path: str) -> tuple[Assessor, str]:
         """The assessor at a path, and the path without that assessor's prefix."""
 
+    def surely_enforces(self, assessor: Assessor) -> bool:
+        """Whether a request is enforced whatever model its body names."""
+
     async def for_body(self, assessor: Assessor, request: Request) -> Assessor:
         """The assessor for the model that a request names, else `assessor`."""
 
 
 class Guarding:
     def __init__(
-        self, app: ASGIApp, profiles: Profiles, ledger: Ledger, retrieve: Retrieve, tracing: Tracing
+        self,
+        app: ASGIApp,
+        profiles: Profiles,
+        admission: Admission,
+        ledger: Ledger,
+        retrieve: Retrieve,
+        tracing: Tracing,
     ) -> None:
         # Replaced when the settings change. A request under way keeps the ones that it began with.
         self.profiles = profiles
         self._app, self._ledger, self._retrieve, self._tracing = app, ledger, retrieve, tracing
-        self._admission, self._cors = Admission(), Cors(app)
+        self._admission, self._cors = admission, Cors(app)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         profiles = self.profiles
@@ -56,13 +66,19 @@ class Guarding:
         query = _question_in_query(scope, dialect)
         if not dialect or (method in ("GET", "DELETE") and not query and not _has_body(scope)):
             return await self._pass(_aimed(scope, assessor, path), receive, send, assessor)
-        with self._admission.counting():
-            if taken := await self._admission.take(scope, receive, assessor.settings):
+        headers = Headers(scope=scope)
+        busy = await self._admission.objection(headers, assessor)
+        if busy and profiles.surely_enforces(assessor):
+            aimed = _aimed(scope, assessor, path)
+            return await self._guard(
+                aimed, receive, send, assessor, dialect, Request(headers, b""), b"", busy
+            )
+        with self._admission.counting(assessor):
+            if taken := await read_request(headers, receive, assessor.settings.limits):
                 request = replace(taken, body=query) if query and not taken.body else taken
                 assessor = await profiles.for_body(assessor, request)
-                await self._guard(
-                    _aimed(scope, assessor, path), receive, send, assessor, dialect, request, taken.body
-                )
+                aimed = _aimed(scope, assessor, path)
+                await self._guard(aimed, receive, send, assessor, dialect, request, taken.body, busy)
             else:
                 # The caller left before its body was read, which is an outcome like any other.
                 record = new_record(assessor, dialect.name)
@@ -93,7 +109,10 @@ class Guarding:
         dialect: Dialect,
         request: Request,
         body: bytes,
+        busy: Overloaded | None,
     ) -> None:
+        enforced = assessor.settings.mode == "enforce"
+        request = replace(request, refusal=busy) if busy and enforced else request
         upstream = AsgiUpstream(self._app, scope, body, receive if request.refusal else None, self._retrieve)
 
         async def sending(message: Message) -> None:
@@ -104,9 +123,7 @@ class Guarding:
         caller = AsgiCaller(sending, assessor.settings.limits.client_seconds)
         record = new_record(assessor, dialect.name)
         parts = assessor, dialect, upstream, caller, self._ledger, record
-        work = (
-            Exchange(*parts).run(request) if assessor.settings.mode == "enforce" else relay(*parts, request)
-        )
+        work = Exchange(*parts).run(request) if enforced else relay(*parts, request, busy)
         try:
             with self._tracing.request(scope, record):
                 await (work if request.refusal else _until_gone(work, receive, lambda: caller.finished))
@@ -139,7 +156,8 @@ class Guarding:
             return await receive()
 
         try:
-            await _until_gone(self._app(scope, receiving, sending), leaving, lambda: caller.finished)
+            with noticing_shutdown():
+                await _until_gone(self._app(scope, receiving, sending), leaving, lambda: caller.finished)
         except ExchangeError as error:
             if not caller.started:
                 await caller.start(error.status, Headers({"content-type": "application/json"}))

@@ -11,7 +11,7 @@ from guard.runtime.library import Config, settings_from
 from guard.runtime.reloading import Source
 from guard.runtime.runtime import Runtime
 from guard.runtime.summary import summary
-from guard.store.database import migrate
+from guard.runtime.upkeep import migrate_when_up
 
 
 class GuardMiddleware:
@@ -22,7 +22,7 @@ class GuardMiddleware:
         self.settings = settings_from(config, changes)
         in_file = config is None or isinstance(config, str | Path)
         source = Source(Path(str(config)) if config else None, changes) if in_file else None
-        migrate(self.settings.store.url)
+        migrate_when_up(self.settings.store.url)
         print(summary(self.settings), file=sys.stderr)
         self._runtime = Runtime(self.settings, source, wrapped)
 

@@ -55,9 +55,16 @@ class Profiles:
                 return assessor, path[end:] or "/"
         return self._default, path
 
-    async def for_body(self, assessor: Assessor, request: Request) -> Assessor:
+    def surely_enforces(self, assessor: Assessor) -> bool:
+        others = [own for _, own in self._by_model] if self._body_chooses(assessor) else []
+        return all(each.settings.mode == "enforce" for each in (assessor, *others))
+
+    def _body_chooses(self, assessor: Assessor) -> bool:
         # Before an app, the body is the end user's, and must not choose the policy.
-        if not self._by_model or assessor is not self._default or assessor.settings.upstream.kind == "app":
+        return bool(self._by_model) and assessor is self._default and assessor.settings.upstream.kind != "app"
+
+    async def for_body(self, assessor: Assessor, request: Request) -> Assessor:
+        if not self._body_chooses(assessor):
             return assessor
         with suppress(ExchangeError):
             body = await assessor.lanes.read(request.size, partial(read_body, request, assessor.settings))

@@ -1,4 +1,4 @@
-"""The log's chores: retention, the judge's labels on the audit sample, and the count of waiting requests."""
+"""The log's chores: migration, retention, the judge's labels, and the count of waiting requests."""
 
 import asyncio
 import sqlite3
@@ -13,13 +13,14 @@ from pydantic import BaseModel, ConfigDict
 from sqlalchemy import Engine
 from sqlalchemy.exc import DBAPIError
 
+from guard.core.errors import DatabaseDown, InputError
 from guard.core.labels import Label, Source
 from guard.core.record import Record
 from guard.core.settings import Settings
 from guard.judging.judge import LlmJudge
 from guard.judging.judges import Judges
 from guard.store.audit import claim_for_judge
-from guard.store.database import cause, connect
+from guard.store.database import cause, connect, migrate
 from guard.store.erasure import expire
 from guard.store.labels import write_labels
 from guard.store.records import read_record
@@ -27,6 +28,7 @@ from guard.store.waiting import NOTE_SECONDS, WaitingNote
 
 log = structlog.get_logger()
 
+_MIGRATION_SECONDS = 2
 _AUDIT_SECONDS = 3
 _RETENTION_SECONDS = 3600
 _AFTER_FAULT_SECONDS = 120
@@ -40,6 +42,25 @@ _ENOUGH = (
 class Sufficiency(BaseModel):
     model_config = ConfigDict(strict=True, json_schema_extra={"additionalProperties": False})
     enough: bool
+
+
+def migrate_when_up(url: str) -> None:
+    """A guard starts without its database, and the log keeps the decisions until the tables are there."""
+
+    def keep_trying(told: str) -> None:
+        while True:
+            time.sleep(_MIGRATION_SECONDS)
+            try:
+                return migrate(url)
+            except InputError as error:
+                if str(error) != told:
+                    log.error("the database cannot be used yet", cause=(told := str(error)))
+
+    try:
+        migrate(url)
+    except DatabaseDown as error:
+        log.warning("starting without the database; will retry", cause=str(error))
+        threading.Thread(target=keep_trying, args=(str(error),), name="guard-migration", daemon=True).start()
 
 
 @contextmanager

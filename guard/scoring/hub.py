@@ -1,11 +1,16 @@
 """Finds a model by name or folder, and keeps its export in the cache."""
 
 import hashlib
+import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
@@ -33,6 +38,7 @@ PINNED = {
 }
 # Part of the cache's path. Raise it when export.py starts to write something else.
 EXPORT_VERSION = 1
+_SUMS = "sums.json"
 
 
 class Kind(StrEnum):
@@ -91,18 +97,19 @@ def download(model: str) -> Path:
 
 
 def exported(model: str, kind: Kind = Kind.CROSS_ENCODER) -> Export:
-    """The model's ONNX export, made on first use. Processes that start together make it once."""
+    """The model's ONNX export, made if it is absent or damaged. Processes that start together make one."""
     folder = _export_folder(model, kind)
     try:
-        if not folder.exists():
+        if not _is_whole(folder):
+            state = "damaged" if folder.exists() else "not"
             require_torch(
-                f'The model "{model}" is not in {folder.parent}, and exporting it',
+                f'The model "{model}" is {state} in {folder.parent}, and exporting it',
                 f'Build the image with --build-arg MODELS="{model}", or run `guard prepare {model}` in a '
                 "full installation and copy its export there.",
             )
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{folder}.lock"):
-                if not folder.exists():
+                if not _is_whole(folder):
                     _export(model, kind, folder)
         return Export(folder, (folder / "name").read_text())
     except OSError as error:
@@ -110,6 +117,44 @@ def exported(model: str, kind: Kind = Kind.CROSS_ENCODER) -> Export:
             f'Cannot keep the model "{model}" in {folder.parent}: {error.strerror}. '
             "Set XDG_CACHE_HOME to a folder that can be written."
         ) from error
+
+
+@contextmanager
+def opening(export: Export) -> Iterator[None]:
+    """For damage that `exported` cannot see: the exports of earlier releases have no checksums."""
+    try:
+        yield
+    except Exception as error:  # Each library has errors of its own, and the tokenizer's is a bare one.
+        raise ModelError(
+            f"Cannot open the model in {export.folder} ({type(error).__name__}). "
+            "Delete that folder, and it is made again."
+        ) from error
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        if not (folder / "name").read_text():
+            return False
+        sums = folder / _SUMS
+        return not sums.exists() or all(
+            _checksum(folder / name) == checksum for name, checksum in json.loads(sums.read_text()).items()
+        )
+    except (FileNotFoundError, ValueError):
+        return False
+
+
+def _checksum(file: Path) -> int:
+    stat = file.stat()
+    return _checksum_of(file, (stat.st_ino, stat.st_size, stat.st_ctime_ns))
+
+
+@cache
+def _checksum_of(file: Path, version: object) -> int:
+    checksum = 0
+    with file.open("rb") as stream:
+        while part := stream.read(2**20):
+            checksum = zlib.crc32(part, checksum)
+    return checksum
 
 
 def is_exported(model: str) -> bool:
@@ -163,4 +208,7 @@ def _export(model: str, kind: Kind, folder: Path) -> None:
             cause = done.stderr.strip().splitlines()[-1:] or [f"exit status {done.returncode}"]
             raise ModelError(f'Cannot export the model "{model}": {cause[0]}')
         (staged / "name").write_text(f"{revision_name(model, source)}{_variant(kind)} onnx-int8")
+        (staged / _SUMS).write_text(json.dumps({file.name: _checksum(file) for file in staged.iterdir()}))
+        if folder.exists():
+            shutil.rmtree(folder)
         staged.rename(folder)

@@ -9,7 +9,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-from guard.scoring.hub import Kind, exported
+from guard.scoring.hub import Kind, exported, opening
 from guard.text.sentences import well_formed
 
 
@@ -25,15 +25,16 @@ class OnnxModel:
 
     def __init__(self, model: str, kind: Kind = Kind.CROSS_ENCODER) -> None:
         export = exported(model, kind)
-        facts = json.loads((export.folder / "model.json").read_text())
+        with opening(export):
+            facts = json.loads((export.folder / "model.json").read_text())
+            self._tokenizer = Tokenizer.from_file(str(export.folder / "tokenizer.json"))
+            self._session = session_of(export.folder)
         self.name = export.name
         self.labels: list[str] = facts["labels"]
-        self._tokenizer = Tokenizer.from_file(str(export.folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(facts["max_tokens"])
         # "[SEP]" in a user's text is text.
         self._tokenizer.encode_special_tokens = True
-        self._session = session_of(export.folder)
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def logits(self, first: str, second: str | None = None) -> NDArray[np.float32]:

@@ -1,5 +1,6 @@
 """Keeps the workers running."""
 
+import ctypes
 import multiprocessing
 import socket
 import time
@@ -16,6 +17,8 @@ from guard.server.worker import DRAIN_SECONDS, Build, work
 
 # After the drain, a worker still finishes its checks and writes its log.
 _SHUTDOWN_SECONDS = 20
+# A worker with no pulse is not ready after the first of these, and is killed after the second.
+SILENT_SECONDS, HUNG_SECONDS = 5.0, 30.0
 
 _logger = structlog.get_logger()
 
@@ -24,7 +27,15 @@ _logger = structlog.get_logger()
 class _Worker:
     process: BaseProcess
     report: Connection
+    pulse: ctypes.c_uint
     ready: bool = False
+    last_pulse: int = 0
+    silence: float = 0
+
+    def listen(self, seconds: float) -> None:
+        pulse = self.pulse.value
+        self.silence = self.silence + seconds if self.ready and pulse == self.last_pulse else 0
+        self.last_pulse = pulse
 
 
 class Pool:
@@ -32,18 +43,26 @@ class Pool:
         self._builder, self._listener = builder, listener
         self._workers: list[_Worker] = []
         self._serving = False
+        self._tended = time.monotonic()
 
     def ready(self) -> bool:
         """At first every worker must have loaded. After that, one is enough while another is replaced."""
-        return self._serving and any(worker.ready for worker in self._workers)
+        return self._serving and any(each.ready and each.silence < SILENT_SECONDS for each in self._workers)
 
     def start(self, count: int) -> None:
         for _ in range(count):
             self._workers.append(self._spawn(replacement=False))
 
     def tend(self) -> None:
-        """Replaces dead workers. Raises if one could not start, since the next would fail as well."""
+        """Replaces dead and hung workers. Raises if one could not start, since the next would fail too."""
+        before, self._tended = self._tended, time.monotonic()
         for at, worker in enumerate(self._workers):
+            # Time in which the whole machine was suspended is not the worker's silence.
+            worker.listen(min(self._tended - before, 1))
+            if worker.silence > HUNG_SECONDS:
+                _logger.error("a worker hangs; killing it", pid=worker.process.pid)
+                worker.process.kill()
+                worker.process.join(5)
             # Asked first, so that a dead worker's last report is always read.
             alive = worker.process.is_alive()
             if not worker.ready and (worker.report.poll() or not alive):
@@ -76,12 +95,13 @@ class Pool:
         # Not fork: the parent has threads, and model runtimes do not survive one.
         context = multiprocessing.get_context("spawn")
         reader, writer = context.Pipe(duplex=False)
+        pulse = context.RawValue(ctypes.c_uint)
         with writer:
             process = context.Process(
-                target=work, args=(self._builder(), self._listener, writer, replacement)
+                target=work, args=(self._builder(), self._listener, writer, pulse, replacement)
             )
             process.start()
-        return _Worker(process, reader)
+        return _Worker(process, reader, pulse)
 
 
 def _await_ready(worker: _Worker, *, replacement: bool) -> None:

@@ -20,11 +20,11 @@ from guard.runtime.reloading import Source, watching
 from guard.runtime.runtime import Runtime
 from guard.runtime.scorers import prepare
 from guard.runtime.summary import summary
-from guard.runtime.upkeep import upkeep
+from guard.runtime.upkeep import migrate_when_up, upkeep
 from guard.server.pool import Pool
 from guard.server.ports import address, in_background, listen
 from guard.server.worker import METRICS_FOLDER, Build
-from guard.store.database import connect, migrate
+from guard.store.database import connect
 from guard.telemetry.logs import configure_logging
 
 _TEND_SECONDS = 0.05
@@ -72,7 +72,7 @@ def supervise(
         stack.enter_context(in_background(create_admin(current, engine, pool.ready, folder, embedder), admin))
         print(f"Starting. Metrics and health are at {address(admin)}", file=sys.stderr, flush=True)
         with stop.interrupting():
-            migrate(settings.store.url)
+            migrate_when_up(settings.store.url)
             prepare()
         stack.enter_context(upkeep(settings))
         stack.callback(pool.drain)

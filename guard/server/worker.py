@@ -1,16 +1,18 @@
 """One serving process."""
 
 import asyncio
+import ctypes
 import gc
 import multiprocessing
 import os
+import resource
 import shutil
 import signal
 import socket
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from types import FrameType
@@ -34,9 +36,15 @@ Build = Callable[[], ASGIApp]
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, report: Connection) -> None:
+    def __init__(self, config: uvicorn.Config, report: Connection, pulse: ctypes.c_uint) -> None:
         super().__init__(config)
-        self._report, self._accepting = report, ExitStack()
+        self._report, self._pulse, self._accepting = report, pulse, ExitStack()
+
+    async def on_tick(self, counter: int) -> bool:
+        # From the event loop, since a thread of its own would beat on while the loop hangs.
+        if not getattr(self.config.app, "is_stuck", bool)():
+            self._pulse.value += 1
+        return await super().on_tick(counter)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -61,13 +69,19 @@ class _Server(uvicorn.Server):
             self.should_exit = True
 
 
-def work(build: Build, listener: socket.socket, report: Connection, replacement: bool) -> None:
+def work(
+    build: Build, listener: socket.socket, report: Connection, pulse: ctypes.c_uint, replacement: bool
+) -> None:
     """Sends `report` None once it serves, or the error that kept it from starting."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent = multiprocessing.parent_process()
     assert parent
     threading.Thread(target=_stop_with, args=(parent,), daemon=True).start()
     configure_logging()
+    # A request takes two sockets, and the usual soft limit of 1,024 is far below `limits.in_flight`.
+    with suppress(ValueError, OSError):
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     if replacement:
         Metrics().fault("worker_restart")
     try:
@@ -95,7 +109,7 @@ def work(build: Build, listener: socket.socket, report: Connection, replacement:
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
-    _Server(config, report).run([listener])
+    _Server(config, report, pulse).run([listener])
     if not parent.is_alive():
         shutil.rmtree(os.environ[METRICS_FOLDER], ignore_errors=True)
 

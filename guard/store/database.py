@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, mak
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
-from guard.core.errors import InputError
+from guard.core.errors import DatabaseDown, InputError
 from guard.store.sqlite_files import watch_files
 
 _EXAMPLES = "Use sqlite:///guard.db or postgresql://user:password@host/name."
@@ -70,7 +70,8 @@ def migrate(url: str) -> None:
             if engine.name == "sqlite"
             else "Check that the server is running, and that this user may create tables there."
         )
-        raise InputError(f"store.url: cannot use {_place(engine.url)}: {cause(error)}. {way_out}") from None
+        kind = DatabaseDown if engine.name == "postgresql" and _is_down(engine.url) else InputError
+        raise kind(f"store.url: cannot use {_place(engine.url)}: {cause(error)}. {way_out}") from None
     finally:
         engine.dispose()
 
@@ -112,6 +113,14 @@ def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
 def cause(error: Exception) -> str:
     """Only the driver's first line: the later ones may repeat the row."""
     return str(getattr(error, "orig", None) or error).partition("\n")[0]
+
+
+def _is_down(address: URL) -> bool:
+    """A server that refuses the password, or has no such database, is up: waiting would mend nothing."""
+    from psycopg.pq import PGconn, Ping
+
+    plain = address.set(drivername="postgresql").render_as_string(hide_password=False)
+    return PGconn.ping(plain.encode()) in (Ping.REJECT, Ping.NO_RESPONSE)
 
 
 def _parse(url: str) -> URL:

@@ -19,14 +19,14 @@ _BATCH = 200
 _GATHER_SECONDS = 0.05
 _RETRY_SECONDS = 0.5
 _CLOSE_SECONDS = 8
-# Faults of the database, not of a record: it is down, locked or full.
-_AWAY = (OperationalError, InterfaceError)
+# PostgreSQL's codes for a table or column that is not there. A guard may start before its migrations can run.
+_NOT_MIGRATED = ("42P01", "42703")
 
 _logger = structlog.get_logger()
 
 
 class DecisionLog:
-    """Needs a migrated database. A record must not change once it is added."""
+    """A record must not change once it is added."""
 
     def __init__(self, settings: Settings, on_fault: Callable[[str], None]) -> None:
         self._engine = connect(settings.store.url)
@@ -78,7 +78,7 @@ class DecisionLog:
             try:
                 self._write(batch)
                 self._away = False
-            except _AWAY as error:
+            except Exception as error:  # Only the database's own faults come this far.
                 self._on_fault("log_write")
                 if not self._away:
                     _logger.warning("cannot write the decision log; will retry", cause=cause(error))
@@ -90,9 +90,9 @@ class DecisionLog:
     def _write(self, batch: list[Record]) -> None:
         try:
             write_records(self._engine, batch, text=self._text, mask=self._mask)
-        except _AWAY:
-            raise
         except Exception as error:
+            if _is_away(error):
+                raise
             # One record that can never be stored must not take the others with it.
             if len(batch) > 1:
                 for record in batch:
@@ -107,6 +107,12 @@ class DecisionLog:
             count = min(most, len(self._waiting))
             self._characters -= sum(self._waiting.popleft()[1] for _ in range(count))
         return count
+
+
+def _is_away(error: Exception) -> bool:
+    """A fault of the database, not of a record: it is down, locked, full or not yet migrated."""
+    state = getattr(getattr(error, "orig", None), "sqlstate", None)
+    return isinstance(error, OperationalError | InterfaceError) or state in _NOT_MIGRATED
 
 
 def _size(record: Record) -> int:

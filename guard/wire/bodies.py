@@ -1,9 +1,13 @@
 """Bytes to JSON and back, within limits."""
 
 import json
+import math
+import re
 import zlib
 from collections.abc import AsyncIterator
 from typing import Any
+
+import msgspec
 
 from guard.core.errors import UnreadableReply
 
@@ -11,16 +15,35 @@ Json = dict[str, Any]
 _NESTS = (dict, list)
 _SPOKEN = ("text", "delta", "content", "transcript", "audio", "data")
 _WHOLE_BYTES = 4 * 2**20
+# zlib copies all that follows a member, so many small ones would take quadratic time in one piece.
+_INFLATED_AT_ONCE = 2**14
+_STRING_OR_INFINITY = re.compile(r"""("(?:[^"\\]++|\\.)*+")|Infinity""")
 
 
 class TooDeep(ValueError):
     """Such JSON would overflow the stack of whatever walks it."""
 
 
+class _NotFinite(float):
+    """msgspec would write a plain one as null. It refuses a subclass."""
+
+
+def _number(text: str) -> float:
+    return value if math.isfinite(value := float(text)) else _NotFinite(value)
+
+
+def _loads(data: bytes) -> Any:
+    try:
+        return msgspec.json.decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        # The slower parser also takes half an emoji, 1e999, NaN and a byte order mark, and words the errors.
+        return json.loads(data, parse_float=_number, parse_constant=_number)
+
+
 def parse(data: bytes, depth: int = 256) -> Any:
     """Raises ValueError for whatever is not JSON."""
     try:
-        value = json.loads(data)
+        value = _loads(data)
     except RecursionError:
         raise TooDeep from None
     if data.count(b"[") + data.count(b"{") > depth:
@@ -35,8 +58,15 @@ def parse(data: bytes, depth: int = 256) -> Any:
 
 
 def dump(value: Any) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except (TypeError, UnicodeEncodeError):
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    if "Infinity" in text:
+        # That word is not JSON, and a number past the range of a float is.
+        text = _STRING_OR_INFINITY.sub(lambda found: found[1] or "1e999", text)
     # Half an emoji, which JavaScript leaves when it cuts a string, goes out as the escape that it came as.
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
+    return text.encode(errors="backslashreplace")
 
 
 def may_speak(value: Any) -> bool:
@@ -65,16 +95,27 @@ class Inflater:
     def feed(self, data: bytes) -> bytes:
         self._raw_room -= len(data)
         if self._zlib:
-            try:
-                data = self._zlib.decompress(data, self._room + 1)
-            except zlib.error as error:
-                raise ValueError("it does not decompress") from error
-            if self._zlib.unused_data:
-                raise ValueError("it goes on after its compressed part")
-        self._room -= len(data)
-        if min(self._room, self._raw_room) < 0:
+            starts = range(0, len(data), _INFLATED_AT_ONCE)
+            data = b"".join([self._inflate(data[at : at + _INFLATED_AT_ONCE]) for at in starts])
+        if self._raw_room < 0:
             raise OverflowError
         return data
+
+    def _inflate(self, data: bytes) -> bytes:
+        parts = []
+        while data:
+            # A gzip body may be several members, one after another.
+            if not self._zlib or self._zlib.eof:
+                self._zlib = zlib.decompressobj(zlib.MAX_WBITS | 32)
+            try:
+                parts.append(self._zlib.decompress(data, max(self._room, 0) + 1))
+            except zlib.error as error:
+                raise ValueError("it does not decompress") from error
+            self._room -= len(parts[-1])
+            if self._room < 0:
+                raise OverflowError
+            data = self._zlib.unused_data
+        return b"".join(parts)
 
 
 async def read_whole(chunks: AsyncIterator[bytes], encoding: str) -> bytes:

@@ -1,13 +1,16 @@
+import errno
 import gzip
+import json
 import threading
 
+import httpx
 import pytest
 from starlette.applications import Starlette
 from starlette.routing import WebSocketRoute
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from tests.support.replies import GOOD, chat
+from tests.support.replies import ANSWER, GOOD, chat
 from tests.support.servers import Served, eventually
 
 NO_MODELS = {"gate": {"enabled": False}}
@@ -36,6 +39,48 @@ def test_one_users_cookie_is_never_sent_for_another(start, upstream):
     guard.post("/login")
     guard.post("/page", headers={"cookie": "theme=dark"})
     assert upstream.requests[1].header("cookie") == "theme=dark"
+
+
+@pytest.mark.parametrize("path", ["/v1/chat/completions", "/other"])
+def test_a_long_cookie_and_an_unheard_of_status_pass_as_they_came(start, upstream, path):
+    cookie, guard = "session=" + "x" * 20_000, start(**NO_MODELS)
+    for status in (200, 999):
+        upstream.sends(*chat(GOOD, stream=False), status=status, headers=[("set-cookie", cookie)])
+        reply = httpx.post(guard.url + path, json=guard.body(), trust_env=False)
+        assert (reply.status_code, reply.headers["set-cookie"]) == (status, cookie)
+
+
+def test_gzip_in_several_members_is_read_whole_both_ways(start, upstream):
+    def members(value):
+        data = json.dumps(value).encode()
+        return b"".join(gzip.compress(data[at : at + 50]) for at in range(0, len(data), 50))
+
+    guard, packed = start(**NO_MODELS), {"content-encoding": "gzip"}
+    upstream.sends(members(chat(GOOD, stream=False)[0]), headers=packed.items())
+    reply = guard.post(content=members(guard.body()), headers=packed)
+    assert reply.json()["choices"][0]["message"]["content"] == ANSWER
+
+
+@pytest.mark.parametrize("number", [b"1e999", b"-1e999", b"123456789012345678901234567890"])
+def test_a_number_past_the_usual_range_stays_json_both_ways(start, upstream, number):
+    def with_number(value):
+        return json.dumps(value).encode()[:-1] + b',"note":"\\"Infinity","huge":%s}' % number
+
+    guard = start(**NO_MODELS)
+    upstream.sends(with_number(chat(GOOD, stream=False)[0]))
+    reply = guard.post(content=with_number(guard.body()))
+    assert guard.record(reply).answer == ANSWER
+    for body in (upstream.requests[0].body, reply.content):
+        assert b'"note":"\\"Infinity","huge":%s' % number in body
+
+
+def test_running_out_of_sockets_is_not_blamed_on_the_upstream(start, monkeypatch):
+    async def exhausted(*arguments):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    monkeypatch.setattr("guard.proxy.forwarder.Forwarder._send", exhausted)
+    reply = start(**NO_MODELS).ask()
+    assert (reply.status_code, reply.headers["x-guard-reason"]) == (503, "overloaded")
 
 
 def test_a_redirect_is_left_to_the_client_and_leads_back_through_the_guard(start, upstream):

@@ -2,7 +2,7 @@ import gzip
 import json
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -127,6 +127,22 @@ def test_a_client_that_stops_sending_is_refused(start):
     with connection(guard) as client, hitting(guard, "client_seconds"):
         client.sendall(head(99) + b"{")
         assert client.recv(4096).startswith(b"HTTP/1.1 408")
+
+
+@pytest.mark.parametrize("earlier", [b"", head(0)])
+def test_a_client_that_trickles_its_headers_is_refused(start, earlier):
+    guard, received = start(limits={"header_seconds": 0.2}, **NO_MODELS), b""
+    with connection(guard) as client, hitting(guard, "header_seconds"):
+        client.sendall(earlier + b"POST /v1/chat/completions HTTP/1.1\r\nx-slow: ")
+        client.settimeout(0.02)
+        for _ in range(1000):
+            with suppress(OSError):
+                received += client.recv(4096)
+            if b"HTTP/1.1 408" in received:
+                return
+            with suppress(OSError):
+                client.sendall(b"a")
+        pytest.fail("the connection was kept")
 
 
 def test_a_client_that_stops_reading_is_dropped_and_its_upstream_call_ended(start, upstream):

@@ -34,7 +34,11 @@ def build():
             await asyncio.sleep(0.02)
         yield "finished\n"
 
+    async def hang(request):
+        time.sleep(600)
+
     routes = [
+        Route("/hang", hang),
         Route("/pid", lambda request: PlainTextResponse(str(os.getpid()))),
         Route("/slow", lambda request: StreamingResponse(slowly())),
     ]
@@ -42,7 +46,11 @@ def build():
 
 
 if __name__ == "__main__":
+    from guard.server import pool
     from guard.server.supervisor import supervise
+
+    if Path("impatient").exists():
+        pool.SILENT_SECONDS, pool.HUNG_SECONDS = 1, 3
 
     try:
         supervise(

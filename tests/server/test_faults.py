@@ -3,6 +3,8 @@
 import asyncio
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx
 import openai
@@ -11,6 +13,8 @@ import pytest
 
 from benchmarks.replicas import balanced
 from benchmarks.rig import CHAT, MODELS_OFF, family, logged, request
+from guard.core.errors import InputError
+from guard.runtime.upkeep import migrate_when_up
 from guard.store.database import connect, migrate
 from guard.store.labels import read_labels
 from tests.support.process import serving
@@ -87,6 +91,65 @@ def test_traffic_flows_while_the_database_is_away_and_is_logged_when_it_returns(
         replies += ask_until_a_write_fails()
     assert {reply.json()["choices"][0]["message"]["content"] for reply in replies} == {ANSWER}
     eventually(lambda: ids(store) == sorted(reply.headers["x-guard-id"] for reply in replies))
+
+
+def test_the_guard_starts_without_its_database_and_logs_once_it_is_there(tmp_path, settings, store, postgres):
+    with ExitStack() as stack:
+        postgres.stop()
+        try:
+            guard = stack.enter_context(serving(tmp_path, **settings))
+            reply = guard.http.post(guard.url + CHAT, json=BODY)
+        finally:
+            postgres.start()
+        assert reply.json()["choices"][0]["message"]["content"] == ANSWER
+        with psycopg.connect(store, autocommit=True) as connection:
+            eventually(lambda: connection.execute("SELECT to_regclass('decisions')").fetchone()[0], every=0.2)
+        assert eventually(lambda: ids(store), every=0.2) == [reply.headers["x-guard-id"]]
+
+
+def test_decisions_wait_for_the_tables_of_a_database_that_has_just_returned(start, settings, store):
+    guard = start(**settings)
+    before = guard.metric("guard_faults_total", kind="log_write")
+    reply = guard.ask()
+    eventually(lambda: guard.metric("guard_faults_total", kind="log_write") > before)
+    migrate(store)
+    assert guard.record(reply).answer == ANSWER
+
+
+def test_a_database_that_is_up_and_refuses_stops_the_start(store):
+    with pytest.raises(InputError, match="does not exist"):
+        migrate_when_up(f"{store}_misspelt")
+
+
+@pytest.mark.parametrize(
+    ("mode", "path"), [("enforce", CHAT), ("shadow", CHAT), ("enforce", "/v1/embeddings")]
+)
+def test_a_request_cut_off_by_shutdown_is_told_to_try_again(start, upstream, monkeypatch, mode, path):
+    async def never(self, *arguments):
+        called.set()
+        await asyncio.Future()
+
+    called = threading.Event()
+    monkeypatch.setattr("guard.proxy.forwarder.Forwarder._send", never)
+    guard = start(mode=mode, **MODELS_OFF)
+    with ThreadPoolExecutor() as pool:
+        asking = pool.submit(guard.post, path, json=BODY)
+        assert called.wait(60)
+        guard.served.stop()
+    reply = asking.result()
+    assert (reply.status_code, reply.json()["error"]["code"]) == (503, "overloaded")
+    assert "x-should-retry" not in reply.headers
+    assert [row.reason for row in logged(guard.settings.store.url)] == ["overloaded"] * (path == CHAT)
+
+
+def test_a_stream_cut_off_by_shutdown_ends_in_its_dialects_error(start, upstream):
+    upstream.sends(*chat(GOOD, stream=True)[:3], threading.Event(), type="text/event-stream")
+    guard = start(streaming={"keep_alive_seconds": 0.05}, **MODELS_OFF)
+    stream = guard.openai.chat.completions.create(**BODY | {"stream": True})
+    guard.served.stop()
+    with pytest.raises(openai.APIError, match="shutting down"):
+        next(stream)
+    assert [row.reason for row in logged(guard.settings.store.url)] == ["overloaded"]
 
 
 def test_an_acknowledged_label_survives_kill_9(tmp_path, settings):

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -82,6 +83,19 @@ def test_a_dead_worker_is_replaced_and_no_worker_outlives_the_parent(start, tmp_
     server.communicate(timeout=60)
     assert (tmp_path / f"flushed-{second}").exists()
     assert not list(tmp_path.glob("guard-metrics-*"))
+
+
+def test_a_worker_that_hangs_is_not_ready_and_is_replaced(start, tmp_path):
+    (tmp_path / "impatient").touch()
+    server = start(1)
+    admin, proxy = next_url(server), next_url(server)
+    first = httpx.get(f"{proxy}/pid").text
+    with ThreadPoolExecutor() as pool:
+        hanging = pool.submit(httpx.get, f"{proxy}/hang", timeout=60)
+        until(lambda: httpx.get(f"{admin}/readyz").status_code == 503)
+        assert isinstance(hanging.exception(), httpx.RemoteProtocolError | httpx.ReadError)
+    until(lambda: httpx.get(f"{admin}/readyz").status_code == 200)
+    assert httpx.get(f"{proxy}/pid").text != first
 
 
 def test_a_replacement_killed_while_it_loads_is_replaced_too(start, tmp_path):

@@ -86,10 +86,14 @@ class Limits(Section):
     """One guarded upstream call, first byte to last."""
     check_seconds: Seconds = 30
     """One check, with its wait in the queue."""
+    wait_seconds: Seconds = 1
+    """Requests are refused while the queue stands longer than this. A burst may wait 2.5 times as long."""
     scoring_queue: Count = 1024
     """Checks of one kind waiting or running in one worker."""
     in_flight: Count = 2048
     """Guarded requests under way in one worker."""
+    header_seconds: Seconds = 20
+    """For a client to send a request's headers, from their first byte."""
     client_seconds: Seconds = 60
     """For a client to send its whole body, and to take each part of the reply."""
     json_depth: Annotated[int, Field(gt=0, le=256)] = 128
