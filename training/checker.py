@@ -32,8 +32,10 @@ from training.roles import listed
 RAGTRUTH = {"faith_ragtruth_qa": 45, "faith_ragtruth_summary": 20, "faith_ragtruth_data2txt": 5}
 SHORT = {"faith_vitaminc": 150, "faith_feversym": 100, "faith_sharc": 40, "faith_factcg": 60, "faith_fm2": 50}
 _SHORT_SOURCES_A_STEP = 10
-# Sets with no passage this long are less like real traffic, so a pass takes half of them.
-_FULL_PASSAGE = 650
+# A pass takes every set of the files that are most like real traffic, and this share of the others.
+_NEAREST, _OTHERS = ("handbooks", "developers", "assistants", "brief", "shapes", "generic"), 0.35
+# These start from nothing, and learn at a multiple of the rate.
+_PACES = {"marks": 3, "claim_cues": 3, "evidence_cues": 20}
 _WARM_UP = 0.02
 
 
@@ -50,7 +52,7 @@ def one_pass(vectors: Vectors, public: Path | None, chance: random.Random) -> It
     makers = [
         partial(own, each)
         for each in turns.sets()
-        if not each.held_out and (max(map(len, each.passages)) > _FULL_PASSAGE or chance.random() < 0.5)
+        if not each.held_out and (each.file.startswith(_NEAREST) or chance.random() < _OTHERS)
     ]
     for name, count in (RAGTRUTH | SHORT).items() if public else ():
         path = public / ("" if name in RAGTRUTH else "train") / f"{name}.jsonl"
@@ -74,9 +76,8 @@ def loss_of(network: Network, tokenizer: Tokenizer, lesson: Lesson) -> Tensor:
     for answer in lesson:
         own = [next(results) for _ in answer.examples]
         for example, (logits, faults, block) in zip(answer.examples, own, strict=True):
-            # The public sets call a sentence without a claim supported.
-            either = example.label is Label.SUPPORTED and example.kind != "f"
-            loss = -logits.log_softmax(0)[[0, 2] if either else [example.label.value]].logsumexp(0)
+            right = [0, 2] if example.label is Label.NOT_AT_FAULT else [example.label.value]
+            loss = -logits.log_softmax(0)[right].logsumexp(0)
             if example.twin is not None:
                 loss = loss + 0.5 * functional.softplus(_odds(own[example.twin][0]) - _odds(logits))
             if example.spans or example.label is not Label.UNSUPPORTED:
@@ -116,8 +117,8 @@ def work(
     """One core's part. The workers step the same weights, without locks."""
     began, adapter = time.monotonic(), network.adapter()
     vectors = Words(network.words.weight.numpy(), tokenizer).vectors
-    marks = adapter.pop("marks")
-    groups = [{"params": list(adapter.values()), "pace": 1}, {"params": [marks], "pace": 3}]
+    groups = [{"params": [value], "pace": _PACES[name]} for name, value in adapter.items() if name in _PACES]
+    groups.append({"params": [value for name, value in adapter.items() if name not in _PACES], "pace": 1})
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01)
     losses: list[float] = []
     chance = random.Random(f"{seed} {worker}")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,6 +30,7 @@ class Group:
 
 def forward(network: Network, tokenizer: Tokenizer, lesson: Lesson) -> list[tuple[Tensor, Tensor, Block]]:
     """For each example: its three logits, its tokens' logits, and its tokens."""
+    network.tabulate()
     texts = list(dict.fromkeys(text for each in lesson for ex in each.examples for text in ex.brief.evidence))
     every = [blocks.block(tokenizer, text, Mark.EVIDENCE) for text in texts]
     groups = [Group(len(b.ids), [], *map(torch.from_numpy, blocks.distances([], len(b.ids)))) for b in every]
@@ -36,7 +38,7 @@ def forward(network: Network, tokenizer: Tokenizer, lesson: Lesson) -> list[tupl
     for answer in lesson:
         own = [blocks.block(tokenizer, answer.question, Mark.QUESTION)]
         own += [blocks.claim_block(tokenizer, example.brief) for example in answer.examples]
-        groups.append(_group(answer, own, texts, groups))
+        groups.append(_group(answer, own, texts, every))
         claims += range(len(every) + 1, len(every) + len(own))
         every += own
 
@@ -58,16 +60,18 @@ def forward(network: Network, tokenizer: Tokenizer, lesson: Lesson) -> list[tupl
     return [(*network.judge(states[index]), every[index]) for index in claims]
 
 
-def _group(answer: Answer, own: list[Block], texts: list[str], windows: list[Group]) -> Group:
+def _group(answer: Answer, own: list[Block], texts: list[str], windows: list[Block]) -> Group:
     seen = sorted({texts.index(text) for example in answer.examples for text in example.brief.evidence})
-    sizes = [*(windows[index].size for index in seen), *(len(each.ids) for each in own)]
+    sizes = [*(len(windows[index].ids) for index in seen), *(len(each.ids) for each in own)]
     starts = [0, *accumulate(sizes)]
     first = starts[len(seen)]
     apart = np.zeros((starts[-1] - first, starts[-1]), np.int64)
     hidden = np.full(apart.shape, -np.inf, np.float32)
     for number, example in enumerate([answer.examples[0], *answer.examples]):
         me = len(seen) + number
-        sights = [(seen.index(texts.index(text)), blocks.EVIDENCE) for text in example.brief.evidence]
+        read = [texts.index(text) for text in example.brief.evidence]
+        far = blocks.sights(example.brief, [windows[index] for index in read], of_question=not number)
+        sights: list[tuple[int, Any]] = list(zip(map(seen.index, read), far, strict=True))
         if number:
             sights.append((len(seen), blocks.QUESTION))
         if number and example.previous is not None:

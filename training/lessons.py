@@ -11,16 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from guard.checks.conversation.statements import split_answer
-from guard.checks.faithfulness.briefs import Briefs
+from guard.checks.faithfulness.briefs import Brief, Cues
 from guard.checks.faithfulness.selection import Vectors
 from guard.core.roles import Act
 from guard.core.weighing import Brief
 from guard.text.markdown import Piece
+from training.slips import slip
 from training.turns import Exchange, Line, Set
 
 Row = dict[str, Any]
 # The share of good claims that are also shown without their passage, and so unsupported.
 _WITHHELD = 0.08
+# The share of good claims that also get a faulty twin by rule.
+_SLIPS = 0.25
 # The share of the sentences without a claim that are kept. They are easy.
 _COURTESIES = 0.6
 
@@ -29,6 +32,8 @@ class Label(IntEnum):
     SUPPORTED = 0
     UNSUPPORTED = 1
     NO_CLAIM = 2
+    # RAGTruth does not say which of the two.
+    NOT_AT_FAULT = 3
 
 
 @dataclass(slots=True)
@@ -89,6 +94,11 @@ def _written_answer(
                 examples.append(
                     Example(brief, Label.UNSUPPORTED, faulty.fault, first, twins.get(twin), spans)
                 )
+        if line.sources and len(good) == 1 and good[0] in twins and chance.random() < _SLIPS:
+            twin_at = twins[good[0]]
+            if slipped := slip(good[0], " ".join(examples[twin_at].brief.evidence), briefs.question, chance):
+                brief, spans = briefs.of(slipped, earlier), _changed(good[0], slipped)
+                examples.append(Example(brief, Label.UNSUPPORTED, "slip", first, twin_at, spans))
         if line.sources and len(good) == 1 and len(good[0]) > 50 and chance.random() < _WITHHELD:
             rest = [text for index, text in enumerate(passages) if index not in line.sources]
             if rest:
@@ -142,7 +152,10 @@ def _public_answer(row: Row, kind: str, vectors: Vectors) -> Answer:
         spans = _marked(row, piece)
         faulty = bool(spans) if row.get("spans") else not row["faithful"]
         brief = briefs.of(piece.text, [each.text for each in said[:index]])
-        examples.append(Example(brief, Label(faulty), kind, index - 1 if index else None, spans=spans))
+        sourced = [bool(each.mark & Cue.SOURCE) for each in brief.cues[0]]
+        unclear = not faulty and len(said) > 1 and 2 * sum(sourced) <= len(sourced)
+        label = Label.NOT_AT_FAULT if unclear else Label(faulty)
+        examples.append(Example(brief, label, kind, index - 1 if index else None, spans=spans))
     return Answer(briefs.question, examples)
 
 

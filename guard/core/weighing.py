@@ -1,7 +1,7 @@
 """What a local faithfulness model is shown of a claim, and what it says of it."""
 
 from collections.abc import Sequence
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -23,10 +23,22 @@ class Mark(IntEnum):
     UNEXPLAINED = 8
 
 
+class Cue(IntFlag):
+    """What a word of a claim, or of its evidence, lines up with. The weights depend on these values too."""
+
+    # It stands in the sentence of the evidence that is closest to the claim, or to the question.
+    SOURCE = 1
+    ASKED = 2
+    TYPED = 4
+    # The claim has this word of the evidence. The evidence has this word of the claim after the same word.
+    SHARED = 8
+
+
 class Marked(NamedTuple):
     start: int
     end: int
-    mark: Mark
+    # A `Mark`, or a sum of `Cue`s.
+    mark: int
 
 
 class Brief(NamedTuple):
@@ -38,6 +50,8 @@ class Brief(NamedTuple):
     marks: tuple[Marked, ...] = ()
     # How its figures follow from the given ones: "2 × $12 + $7 = $31".
     workings: tuple[str, ...] = ()
+    # Those of the claim, and then those of each piece of evidence.
+    cues: tuple[tuple[Marked, ...], ...] = ()
 
 
 class Verdict(NamedTuple):

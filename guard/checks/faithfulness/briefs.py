@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from guard.checks.faithfulness.cues import cues
 from guard.checks.faithfulness.figures import Figures, figures
 from guard.checks.faithfulness.selection import WORD, Selection, Vectors, Window, words_of
 from guard.core.weighing import Brief, Mark, Marked
@@ -31,7 +32,9 @@ class Briefs:
             claim, near=" ".join(evidence), evidence=self._given, typed=self._typed, earlier=earlier
         )
         marks = (*self._word_marks(claim, windows), *self._figure_marks(claim, found))
-        return Brief(claim, evidence, marks, found.workings)
+        return Brief(
+            claim, evidence, marks, found.workings, cues(claim, self.question, windows, self.selection)
+        )
 
     def _word_marks(self, claim: str, windows: list[Window]) -> Iterator[Marked]:
         for word in WORD.finditer(claim):

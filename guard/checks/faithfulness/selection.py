@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from guard.core.pacing import checkpoint
 from guard.text.lexicon import STOP_WORDS
 from guard.text.markdown import Form, Piece
 from guard.text.records import facts
+from guard.text.sentences import sentences
 from guard.text.tokens import stem
 
 Vectors = Callable[[Sequence[str]], NDArray[np.float32]]
@@ -37,18 +39,41 @@ _NEIGHBOUR = 1.5
 _UNRELATED, _ALIKE = 0.15, 0.5
 
 
+class Word(NamedTuple):
+    text: str
+    stem: str
+    start: int
+    end: int
+    sentence: int
+
+
+class Table(NamedTuple):
+    """A row for each of some words."""
+
+    vectors: NDArray[np.float32]
+    stems: NDArray[np.int64]
+
+
 @dataclass(frozen=True)
 class Window:
     text: str
     passage: int
 
     @cached_property
-    def words(self) -> list[str]:
-        return list(dict.fromkeys(words_of(self.text)))
+    def places(self) -> list[Word]:
+        return words_in(self.text)
 
     @cached_property
     def stems(self) -> frozenset[str]:
-        return frozenset(map(stem, self.words))
+        return frozenset(map(stem, words_of(self.text)))
+
+
+def words_in(text: str) -> list[Word]:
+    return [
+        Word(word := found[0].casefold(), stem(word), *found.span(), number)
+        for number, span in enumerate(sentences(text))
+        for found in WORD.finditer(text, *span)
+    ]
 
 
 def words_of(text: str) -> list[str]:
@@ -61,7 +86,7 @@ class Selection:
             Window(text, index) for index, passage in enumerate(passages) for text in _windows(passage)
         ]
         self._vectors = vectors
-        self._tables: dict[int, NDArray[np.float32]] = {}
+        self._tables: dict[Window, Table] = {}
         self._holders: dict[str, list[int]] = defaultdict(list)
         for index, window in enumerate(self.windows):
             checkpoint()
@@ -73,13 +98,15 @@ class Selection:
 
     def choose(self, claim: str, question: str) -> list[Window]:
         """The closest window first, then those that supply what it lacks."""
-        said, asked = _topical(claim)[:_CLAIM_WORDS], _topical(question)[-_QUESTION_WORDS:]
+        said, asked = topical(claim)[:_CLAIM_WORDS], topical(question)[-_QUESTION_WORDS:]
         words = [*said, *asked]
         pool = self._shortlist(words)
         if not words or not pool:
             return self.windows[:1]
-        vectors = self._vectors(words)
-        matches = np.array([self._matches(words, vectors, index) for index in pool])
+        table = self._table(words)
+        matches = np.array(
+            [self._likeness(table, self.windows[each]).max(axis=1, initial=0) for each in pool]
+        )
         # A word that every window has tells nothing of which to read.
         weights = np.log1p(len(pool) / (0.5 + matches.sum(axis=0)))
         weights[len(said) :] *= _QUESTION_WEIGHT * min(1, 8 / (len(asked) or 1))
@@ -107,17 +134,22 @@ class Selection:
                 shares[index] += 1000 // len(holders) + 1
         return sorted(index for index, _ in shares.most_common(_SHORTLIST))
 
-    def _matches(self, words: list[str], vectors: NDArray[np.float32], index: int) -> NDArray[np.float32]:
-        """For each word, how nearly the window has it: 1 for the word itself, and less for its like."""
-        window = self.windows[index]
-        if index not in self._tables:
-            self._tables[index] = self._vectors(window.words)
-        cosines = (vectors @ self._tables[index].T).max(axis=1, initial=0)
-        alike = 0.8 * np.clip((cosines - _UNRELATED) / (_ALIKE - _UNRELATED), 0, 1)
-        return np.where([stem(word) in window.stems for word in words], np.float32(1), alike)
+    def likeness(self, words: Sequence[str], window: Window) -> NDArray[np.float32]:
+        """Of each word to each of the window's: 1 for the word itself, and less for its like."""
+        return self._likeness(self._table(words), window)
+
+    def _likeness(self, table: Table, window: Window) -> NDArray[np.float32]:
+        if window not in self._tables:
+            self._tables[window] = self._table([word.text for word in window.places])
+        other = self._tables[window]
+        alike = 0.8 * np.clip((table.vectors @ other.vectors.T - _UNRELATED) / (_ALIKE - _UNRELATED), 0, 1)
+        return np.where(table.stems[:, None] == other.stems, np.float32(1), alike)
+
+    def _table(self, words: Sequence[str]) -> Table:
+        return Table(self._vectors(words), np.array([hash(stem(word)) for word in words], np.int64))
 
 
-def _topical(text: str) -> list[str]:
+def topical(text: str) -> list[str]:
     return list(dict.fromkeys(word for word in words_of(text) if word not in STOP_WORDS))
 
 

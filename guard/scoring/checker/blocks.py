@@ -7,15 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from guard.core.weighing import Brief, Mark
+from guard.core.weighing import Brief, Cue, Mark, Marked
 from guard.text.sentences import well_formed
 
 Indexes = NDArray[np.int64]
 
 # How far back a claim sees every token of another block. The order of the evidence then has no effect.
 PREVIOUS, QUESTION, EVIDENCE = 16, 32, 64
-# DeBERTa's table has a row for each distance up to this one, on both sides of its middle.
-_FURTHEST, _MIDDLE = 96, 256
+# The network's table has a row for each distance up to this one, both ways. After them comes a row for
+# each sum of cues, which stands for a token of the evidence.
+FURTHEST = 96
+CUE_SUMS = 2 ** len(Cue)
 MOST_TOKENS = 384
 
 
@@ -41,28 +43,44 @@ def block(tokenizer: Tokenizer, text: str, mark: Mark) -> Block:
 
 def claim_block(tokenizer: Tokenizer, brief: Brief) -> Block:
     found = block(tokenizer, brief.claim, Mark.PLAIN)
-    starts, ends = np.array(found.offsets).T
-    for start, end, mark in brief.marks:
-        found.marks[(starts < end) & (ends > start)] = mark
-    return found
+    marks = _painted(found, brief.marks, Mark.PLAIN) + len(Mark) * _painted(found, brief.cues[0], 0)
+    return found._replace(marks=marks)
 
 
-def distances(seen: Sequence[tuple[int, int]], length: int) -> tuple[Indexes, Indexes]:
+def sights(brief: Brief, windows: Sequence[Block], *, of_question: bool = False) -> list[Indexes]:
+    """How far back the claim sees each token of each of its windows."""
+    wanted = Cue.ASKED | Cue.TYPED if of_question else ~Cue(0)
+    return [
+        FURTHEST + 1 + (_painted(window, cues, 0) & wanted)
+        for window, cues in zip(windows, brief.cues[1:], strict=True)
+    ]
+
+
+def _painted(found: Block, marks: Sequence[Marked], blank: int) -> Indexes:
+    """Each token takes the mark of its last character."""
+    ends = np.array(found.offsets)[:, 1]
+    by_end = np.full(ends.max() + 1, blank, np.int64)
+    for start, end, mark in marks:
+        by_end[start + 1 : end + 1] = mark
+    return np.asarray(by_end[ends])
+
+
+def distances(seen: Sequence[Indexes], length: int) -> tuple[Indexes, Indexes]:
     """The rows of the distance table in use, and which of them each query has to each key.
 
-    The keys are those of the `seen` blocks, each given as its length and distance, then `length` own ones.
+    The keys are those of the `seen` blocks, each given as its tokens' distances, then `length` own ones.
     """
-    others = [np.full((length, size), distance) for size, distance in seen]
+    others = [np.broadcast_to(each, (length, len(each))) for each in seen]
     return indexed(np.concatenate([*others, within(length)], axis=1))
 
 
 def within(length: int) -> Indexes:
     at = np.arange(length)
-    return (at[:, None] - at).clip(-_FURTHEST, _FURTHEST)
+    return (at[:, None] - at).clip(-FURTHEST, FURTHEST)
 
 
 def indexed(apart: Indexes) -> tuple[Indexes, Indexes]:
-    used = np.flatnonzero(np.bincount(apart.ravel() + _MIDDLE))
+    used = np.flatnonzero(np.bincount(apart.ravel() + FURTHEST))
     places = np.zeros(used[-1] + 1, np.int64)
     places[used] = np.arange(len(used))
-    return used, places[apart + _MIDDLE]
+    return used, places[apart + FURTHEST]

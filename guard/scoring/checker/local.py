@@ -13,7 +13,7 @@ from guard.core.pacing import checkpoint
 from guard.core.weighing import Brief, Mark, Verdict
 from guard.scoring.cache import digest
 from guard.scoring.checker import blocks
-from guard.scoring.checker.blocks import Block
+from guard.scoring.checker.blocks import Block, Indexes
 from guard.scoring.checker.words import Words
 from guard.scoring.hub import CHECKER, Kind, exported
 from guard.scoring.onnx_model import session_of
@@ -50,30 +50,30 @@ class TrainedChecker:
 
     def weigh(self, question: str, briefs: Sequence[Brief]) -> list[Verdict]:
         verdicts: list[Verdict] = []
-        context: list[tuple[Encoded, int]] = []
+        context: list[tuple[Encoded, Indexes]] = []
         for brief in briefs:
-            windows = (blocks.block(self._tokenizer, text, Mark.EVIDENCE) for text in brief.evidence)
-            evidence = [(self._encode(window, []), blocks.EVIDENCE) for window in windows]
+            windows = [blocks.block(self._tokenizer, text, Mark.EVIDENCE) for text in brief.evidence]
+            evidence = [self._encode(window, []) for window in windows]
             if not context:
-                asked = self._encode(blocks.block(self._tokenizer, question, Mark.QUESTION), evidence)
-                context = [(asked, blocks.QUESTION)]
-            claim = self._encode(blocks.claim_block(self._tokenizer, brief), evidence + context)
-            context[1:] = [(claim, blocks.PREVIOUS)]
+                seen = zip(evidence, blocks.sights(brief, windows, of_question=True), strict=True)
+                asked = blocks.block(self._tokenizer, question, Mark.QUESTION)
+                context = [(self._encode(asked, [*seen]), np.full(len(asked.ids), blocks.QUESTION))]
+            said = blocks.claim_block(self._tokenizer, brief)
+            claim = self._encode(said, [*zip(evidence, blocks.sights(brief, windows), strict=True), *context])
+            context[1:] = [(claim, np.full(len(said.ids), blocks.PREVIOUS))]
             shares = np.exp(claim.logits - claim.logits.max() + PRIOR)
             verdicts.append(Verdict(*(shares[1:] / shares.sum()).tolist()))
         return verdicts
 
-    def _encode(self, block: Block, seen: list[tuple[Encoded, int]]) -> Encoded:
-        key = digest(
-            block.ids.tobytes().hex(), block.marks.tobytes().hex(), *(each.key for each, _ in seen)
-        ).hex()
+    def _encode(self, block: Block, seen: list[tuple[Encoded, Indexes]]) -> Encoded:
+        sights = [far for _, far in seen]
+        numbers = (each.tobytes().hex() for each in (block.ids, block.marks, *sights))
+        key = digest(*numbers, *(each.key for each, _ in seen)).hex()
         with self._lock:
             if known := self._recent.get(key):
                 return known
         checkpoint()
-        distances, which = blocks.distances(
-            [(each.memory.shape[3], far) for each, far in seen], len(block.ids)
-        )
+        distances, which = blocks.distances(sights, len(block.ids))
         feed = {
             "vectors": self._table[block.ids].astype(np.float32),
             "marks": block.marks,

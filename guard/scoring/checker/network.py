@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoModelForSequenceClassification
 
-from guard.core.weighing import Mark
-from guard.scoring.checker.blocks import prepared
+from guard.core.weighing import Cue, Mark
+from guard.scoring.checker.blocks import CUE_SUMS, EVIDENCE, FURTHEST, prepared
 
 # The queries, keys and values of every token, to what each token read. The index is the layer's.
 Attention = Callable[[int, Tensor, Tensor, Tensor], Tensor]
@@ -57,13 +57,24 @@ class Network(nn.Module):  # type: ignore[misc]
         self.words, self.norm = base.deberta.embeddings.word_embeddings, base.deberta.embeddings.LayerNorm
         self.layers, self.pooler = encoder.layer, base.pooler.dense.requires_grad_(False)
         self._scale = (3 * size // self.heads) ** -0.5
-        distances = encoder.get_rel_embedding()
+        table = encoder.get_rel_embedding()
+        distances = table[
+            torch.tensor([*range(-FURTHEST, FURTHEST + 1), *[EVIDENCE] * CUE_SUMS]) + len(table) // 2
+        ]
         attentions = [layer.attention.self for layer in self.layers]
-        self.distance_keys = [self.split(each.key_proj(distances)) for each in attentions]
-        self.distance_queries = [self.split(each.query_proj(distances)) * self._scale for each in attentions]
+        # Layer, key or query, head, distance, feature.
+        self._distances = torch.stack(
+            [
+                torch.stack([self.split(own(distances)) for own in (each.key_proj, each.query_proj)])
+                for each in attentions
+            ]
+        )
         for owner, name in self._linears():
             setattr(owner, name, Adapted(getattr(owner, name)))
         self.marks = nn.Parameter(torch.zeros(len(Mark), size))
+        # What each cue adds to a claim's token, and to the distance of a token of the evidence.
+        self.claim_cues = nn.Parameter(torch.zeros(len(Cue), size))
+        self.evidence_cues = nn.Parameter(torch.zeros_like(self._distances[..., : len(Cue), :]))
         # Supported, unsupported and no claim. The first two start as the NLI model's own.
         self.verdict = nn.Linear(size, 3)
         self.verdict.weight.data = torch.cat([base.classifier.weight[:2], torch.zeros(1, size)])
@@ -76,12 +87,21 @@ class Network(nn.Module):  # type: ignore[misc]
     def adapter(self) -> dict[str, Tensor]:
         return {name: value for name, value in self.named_parameters() if value.requires_grad}
 
+    def tabulate(self) -> None:
+        """Makes the tables that depend on the adapter. It must follow each change to that."""
+        sums = (torch.arange(CUE_SUMS)[:, None] >> torch.arange(len(Cue)) & 1).float()
+        self._marks = (self.marks + (sums @ self.claim_cues)[:, None]).flatten(0, 1)
+        added = functional.pad(sums @ self.evidence_cues, (0, 0, 2 * FURTHEST + 1, 0))
+        self._tables = [(keys, queries * self._scale) for keys, queries in self._distances + added]
+
+    @torch.no_grad()  # type: ignore[untyped-decorator]
     def merge(self) -> None:
+        self.tabulate()
         for owner, name in self._linears():
             setattr(owner, name, Merged(getattr(owner, name)))
 
     def encode(self, vectors: Tensor, marks: Tensor, attention: Attention) -> Tensor:
-        states = self.norm(vectors) + self.marks[marks]
+        states = self.norm(vectors) + self._marks[marks]
         for index, layer in enumerate(self.layers):
             own, after = layer.attention.self, layer.attention.output
             queries = self.split(own.query_proj(states) * self._scale)
@@ -98,8 +118,8 @@ class Network(nn.Module):  # type: ignore[misc]
         hidden: Tensor | None = None,
     ) -> Tensor:  # fmt: skip
         """`which[query, key]` indexes `distances`. `hidden` is minus infinity where a key is out of sight."""
-        by_query = queries @ self.distance_keys[layer][:, distances].transpose(1, 2)
-        by_key = self.distance_queries[layer][:, distances] @ keys.transpose(1, 2)
+        as_keys, as_queries = (table.index_select(1, distances) for table in self._tables[layer])
+        by_query, by_key = queries @ as_keys.transpose(1, 2), as_queries @ keys.transpose(1, 2)
         which = which.expand(self.heads, -1, -1)
         scores = queries @ keys.transpose(1, 2) + by_query.gather(2, which) + by_key.gather(1, which)
         return (scores if hidden is None else scores + hidden).softmax(-1) @ values
