@@ -52,9 +52,7 @@ def auroc(rows):
 def main(folder, *names):
     with Guard({"limits": {"check_seconds": 600}}) as guard:
         limit = guard.settings.faithfulness.max_risk
-        print(
-            f"max_risk {limit}\n\n| Rows | AUROC | Faithful, blocked | Unfaithful, blocked |\n|---|---|---|---|"
-        )
+        print(f"Limit {limit}\n\n| Rows | AUROC | Faithful, blocked | Unfaithful, blocked |\n{'|---' * 4}|")
         for name in names or SETS:
             rows = list(scored(guard, folder, name))
             sides = (

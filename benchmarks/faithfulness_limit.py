@@ -1,4 +1,4 @@
-"""Chooses `max_risk`, on the model-written sets that training keeps out: python -m benchmarks.faithfulness_limit"""
+"""Chooses `max_risk`, on the sets that training keeps out: python -m benchmarks.faithfulness_limit"""
 
 import random
 from collections import defaultdict
@@ -42,9 +42,8 @@ def main():
         )
     print("\n| Fault | Replies | AUROC |\n|---|---|---|")
     for kind, found in {"all": faulty, **risks}.items():
-        print(
-            f"| {kind} | {len(found)} | {roc_auc_score([0] * len(good) + [1] * len(found), good + found):.2f} |"
-        )
+        auroc = roc_auc_score([0] * len(good) + [1] * len(found), good + found)
+        print(f"| {kind} | {len(found)} | {auroc:.2f} |")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,8 @@ with Guard({"limits": {"check_seconds": 600}}) as guard:
     guard.check("When is it open?", ["We open at nine."], "It opens in the morning.", only="faithfulness")
     rows, started = json.load(sys.stdin), time.process_time()
     for row in rows:
-        guard.check(row["question"], row["contexts"], row["answer"], history=row["history"], only="faithfulness")
+        texts = row["question"], row["contexts"], row["answer"]
+        guard.check(*texts, history=row["history"], only="faithfulness")
     print((time.process_time() - started) / len(rows))
 """
 

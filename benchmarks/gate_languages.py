@@ -37,8 +37,8 @@ def line(rows, default, multilingual):
 
 def main(folder, most=40):
     print(
-        "| Set | Language | Answerable, stopped by `abstain` | By `verify` | Unanswerable, stopped by `verify` "
-        "| AUROC, default reranker | Multilingual reranker |\n" + "|---" * 7 + "|"
+        "| Set | Language | Answerable, stopped by `abstain` | By `verify` | Unanswerable, stopped by "
+        "`verify` | AUROC, default reranker | Multilingual reranker |\n" + "|---" * 7 + "|"
     )
     gate = {"model": MULTILINGUAL, "below": "abstain"}
     with Guard({"limits": LIMITS}) as default, Guard({"limits": LIMITS, "gate": gate}) as multilingual:

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from guard.checks.conversation.statements import split_answer
-from guard.checks.faithfulness.briefs import Brief, Cues
+from guard.checks.faithfulness.briefs import Briefs
 from guard.checks.faithfulness.selection import Vectors
 from guard.core.roles import Act
-from guard.core.weighing import Brief
+from guard.core.weighing import Brief, Cue
 from guard.text.markdown import Piece
 from training.slips import slip
 from training.turns import Exchange, Line, Set

@@ -132,7 +132,7 @@ def test_pleasantries_and_questions_neither_state_nor_decline():
         ("Have fun in Lisbon!", True),
         ("See you at example.org/party", True),
         ("Happy to help with max_retries!", True),
-        ("Enjoy your 25 days!", False),
+        ("Enjoy all 25, and come back refreshed!", False),
         ("Congratulations on starting in May!", False),
     ],
 )

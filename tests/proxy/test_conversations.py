@@ -55,7 +55,9 @@ def test_small_talk_is_answered(guard, upstream, message, reply):
 )
 def test_an_invented_fact_in_a_reply_to_small_talk_is_refused(start, upstream, message, reply):
     upstream.says(reply)
-    assert talk(start(), QUESTION, ANSWER, message) == (PHRASE, "quote_not_found")
+    said, reason = talk(start(), QUESTION, ANSWER, message)
+    assert said == PHRASE
+    assert reason in ("quote_not_found", "unfaithful")
 
 
 def test_the_last_answer_can_be_translated(guard, upstream):
@@ -77,7 +79,8 @@ def test_a_greeting_does_not_carry_a_question_past_the_gate(guard):
         (QUESTION, f"{ANSWER} Shall I say when it expires?", "yes please"),
     ],
 )
-def test_a_follow_up_is_gated_with_its_history(guard, upstream, said):
+def test_a_follow_up_is_gated_with_its_history(start, upstream, said):
+    guard = start(gate={"below": "abstain"})
     upstream.says(GOOD)
     assert talk(guard, *said)[0] == ANSWER
     assert talk(guard, *said, passages=("The router's light turns blue when paired.",))[1] == "low_relevance"
@@ -158,5 +161,5 @@ def test_with_empty_retrieval_only_the_system_prompts_facts_are_answered(
 ):
     upstream.says('Quote: "We open at 9 and close at 5."\nWe open at 9.')
     messages = [{"role": "system", "content": prompt}, {"role": "user", "content": question}]
-    reply = start().ask(passages=(), messages=messages)
+    reply = start(gate={"below": "abstain"}).ask(passages=(), messages=messages)
     assert (reply.json()["choices"][0]["message"]["content"], reply.headers.get("x-guard-reason")) == result

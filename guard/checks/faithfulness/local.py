@@ -39,5 +39,5 @@ def check_locally(
 def _is_foreign(pieces: Sequence[Piece], turn: Turn) -> bool:
     """A short answer is taken to be in the language of its question."""
     prose = " ".join(piece.text for piece in pieces if piece.form is not Form.CODE)
-    texts = (f"{prose} {turn.question}", *turn.evidence[:1]) if prose else ()
+    texts = (prose, f"{prose} {turn.question}", *turn.evidence[:1]) if prose else ()
     return any(foreign_language(text, ("en",)) for text in texts)
