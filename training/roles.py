@@ -42,12 +42,12 @@ def kept_out(text: str) -> bool:
 def messages() -> Examples:
     """A turn's message may ask for a summary or a draft, so only plain questions are taken.
 
-    The short sets ask for trivia too.
+    Some files ask for trivia too.
     """
     asked = [
         exchange.question
         for each in turns.sets()
-        if not (each.held_out or each.file.startswith("shapes"))
+        if not (each.held_out or each.file.startswith(("shapes", "brief", "generic")))
         for exchange in each.exchanges
         if len(exchange.lines) <= 3 and any(len(line.sources) == 1 for line in exchange.lines)
     ]

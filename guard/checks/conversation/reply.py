@@ -72,7 +72,7 @@ class Reader:
         if quoted and self._is_supported(piece.text, _COPIED):
             return Act.FACT
         acts = self._embedder.acts(piece.text)
-        if acts[Act.FACT] >= _FACT:
+        if acts[Act.FACT] >= _FACT or (acts[Act.FACT] >= 0.5 and self._is_supported(piece.text, _SUPPORTED)):
             return Act.FACT
         act = max((Act.COURTESY, Act.QUESTION, Act.DECLINING), key=acts.__getitem__)
         if act is Act.DECLINING and self._echoes_denial(piece.text, self._embedder):
