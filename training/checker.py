@@ -34,8 +34,8 @@ SHORT = {"faith_vitaminc": 150, "faith_feversym": 100, "faith_sharc": 40, "faith
 _SHORT_SOURCES_A_STEP = 10
 # A pass takes every set of the files that are most like real traffic, and this share of the others.
 _NEAREST, _OTHERS = ("handbooks", "developers", "assistants", "brief", "shapes", "generic"), 0.35
-# These start from nothing, and learn at a multiple of the rate.
-_PACES = {"marks": 3, "claim_cues": 3, "evidence_cues": 20}
+# These are new to the model, and learn at a multiple of the rate.
+_PACES = {"marks": 3, "alarms": 3, "claim_cues": 3, "evidence_cues": 20}
 _WARM_UP = 0.02
 
 

@@ -57,7 +57,10 @@ def forward(network: Network, tokenizer: Tokenizer, lesson: Lesson) -> list[tupl
     ids = torch.from_numpy(np.concatenate([each.ids for each in every]))
     marks = torch.from_numpy(np.concatenate([each.marks for each in every]))
     states = network.encode(network.words(ids), marks, attention).split([len(each.ids) for each in every])
-    return [(*network.judge(states[index]), every[index]) for index in claims]
+    return [
+        (*network.judge(states[index], torch.from_numpy(every[index].marks)), every[index])
+        for index in claims
+    ]
 
 
 def _group(answer: Answer, own: list[Block], texts: list[str], windows: list[Block]) -> Group:

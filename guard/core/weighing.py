@@ -21,6 +21,8 @@ class Mark(IntEnum):
     NEW = 6
     WORKED_OUT = 7
     UNEXPLAINED = 8
+    # A figure that is given somewhere, but the sentence closest to the claim has another of its kind.
+    CLASHING = 9
 
 
 class Cue(IntFlag):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from guard.checks.faithfulness.cues import cues
+from guard.checks.faithfulness.cues import align
 from guard.checks.faithfulness.figures import Figures, figures
 from guard.checks.faithfulness.selection import WORD, Selection, Vectors, Window, words_of
 from guard.core.weighing import Brief, Mark, Marked
@@ -31,10 +31,9 @@ class Briefs:
         found = figures(
             claim, near=" ".join(evidence), evidence=self._given, typed=self._typed, earlier=earlier
         )
-        marks = (*self._word_marks(claim, windows), *self._figure_marks(claim, found))
-        return Brief(
-            claim, evidence, marks, found.workings, cues(claim, self.question, windows, self.selection)
-        )
+        source, cues = align(claim, self.question, windows, self.selection)
+        marks = (*self._word_marks(claim, windows), *self._figure_marks(claim, found, source))
+        return Brief(claim, evidence, marks, found.workings, cues)
 
     def _word_marks(self, claim: str, windows: list[Window]) -> Iterator[Marked]:
         for word in WORD.finditer(claim):
@@ -47,7 +46,9 @@ class Briefs:
                 mark = Mark.TYPED if key in self._typed_stems else Mark.NEW
             yield Marked(*word.span(), mark)
 
-    def _figure_marks(self, claim: str, found: Figures) -> Iterator[Marked]:
+    def _figure_marks(self, claim: str, found: Figures, source: str) -> Iterator[Marked]:
+        beside = Amounts(quantities(source))
+        kinds = {each.kind for each in beside.found}
         for figure in quantities(claim):
             if figure.text in found.unexplained:
                 yield Marked(figure.start, figure.end, Mark.UNEXPLAINED)
@@ -55,6 +56,8 @@ class Briefs:
                 self._given.states(figure) or self._typed.states(figure)
             ):
                 yield Marked(figure.start, figure.end, Mark.WORKED_OUT)
+            elif figure.kind in kinds and not (figure.vague or beside.states(figure)):
+                yield Marked(figure.start, figure.end, Mark.CLASHING)
 
 
 def _shortened(text: str, most: int) -> str:

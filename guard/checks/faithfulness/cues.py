@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from guard.checks.faithfulness.selection import Selection, Window, Word, topical, words_in
 from guard.core.weighing import Cue, Marked
@@ -18,20 +18,25 @@ _ALIKE = 0.5
 _QUESTION_WORDS, _CLAIM_WORDS = 30, 120
 
 
-def cues(
-    claim: str, question: str, windows: Sequence[Window], selection: Selection
-) -> tuple[tuple[Marked, ...], ...]:
-    """Those of the claim, and then those of each window."""
-    if not windows:
-        return ((),)
+class Alignment(NamedTuple):
+    # The sentence of the evidence that is closest to the claim.
+    source: str
+    # Those of the claim, and then those of each window.
+    cues: tuple[tuple[Marked, ...], ...]
+
+
+def align(claim: str, question: str, windows: Sequence[Window], selection: Selection) -> Alignment:
+    places = [(window, word.sentence) for window in windows for word in window.places]
+    if not places:
+        return Alignment("", ((),) * (1 + len(windows)))
+    numbers = {place: number for number, place in enumerate(dict.fromkeys(places))}
+    # The number of each word's sentence.
+    sentence = np.array([numbers[place] for place in places])
     said, asked = words_in(claim)[:_CLAIM_WORDS], topical(question)[-_QUESTION_WORDS:]
     words = [*(word.text for word in said), *asked]
     likeness = np.concatenate([selection.likeness(words, window) for window in windows], axis=1)
     given = [word for window in windows for word in window.places]
-    sentence = _sentence_numbers(windows)
-    matches = np.array(
-        [likeness[:, sentence == n].max(axis=1, initial=0) for n in range(sentence.max(initial=0) + 1)]
-    )
+    matches = np.array([likeness[:, sentence == number].max(axis=1) for number in numbers.values()])
     weights = np.log1p(len(matches) / (0.5 + matches.sum(axis=0))) * [
         word not in STOP_WORDS for word in words
     ]
@@ -53,14 +58,9 @@ def cues(
         Cue.SOURCE * (sentence == source) + Cue.ASKED * (sentence == answer)
         + Cue.TYPED * in_question + Cue.SHARED * in_claim
     )  # fmt: skip
-    return _marked(said, own), *(_marked(window.places, others) for window in windows)
-
-
-def _sentence_numbers(windows: Sequence[Window]) -> NDArray[np.int64]:
-    """For each word of the windows."""
-    keys = [(index, word.sentence) for index, window in enumerate(windows) for word in window.places]
-    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
-    return np.array([numbers[key] for key in keys], np.int64)
+    closest, (start, end) = list(numbers)[source]
+    cues = (_marked(said, own), *(_marked(window.places, others) for window in windows))
+    return Alignment(closest.text[start:end], cues)
 
 
 def _marked(words: Sequence[Word], values: Iterator[int]) -> tuple[Marked, ...]:

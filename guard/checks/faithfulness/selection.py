@@ -44,7 +44,7 @@ class Word(NamedTuple):
     stem: str
     start: int
     end: int
-    sentence: int
+    sentence: tuple[int, int]
 
 
 class Table(NamedTuple):
@@ -70,8 +70,8 @@ class Window:
 
 def words_in(text: str) -> list[Word]:
     return [
-        Word(word := found[0].casefold(), stem(word), *found.span(), number)
-        for number, span in enumerate(sentences(text))
+        Word(word := found[0].casefold(), stem(word), *found.span(), span)
+        for span in sentences(text)
         for found in WORD.finditer(text, *span)
     ]
 

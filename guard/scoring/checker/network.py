@@ -75,6 +75,8 @@ class Network(nn.Module):  # type: ignore[misc]
         # What each cue adds to a claim's token, and to the distance of a token of the evidence.
         self.claim_cues = nn.Parameter(torch.zeros(len(Cue), size))
         self.evidence_cues = nn.Parameter(torch.zeros_like(self._distances[..., : len(Cue), :]))
+        # What a claim's worst mark adds to "unsupported". The rare marks are learnt too slowly without it.
+        self.alarms = nn.Parameter(torch.tensor([1.5 * (each >= Mark.UNEXPLAINED) for each in Mark]))
         # Supported, unsupported and no claim. The first two start as the NLI model's own.
         self.verdict = nn.Linear(size, 3)
         self.verdict.weight.data = torch.cat([base.classifier.weight[:2], torch.zeros(1, size)])
@@ -91,6 +93,7 @@ class Network(nn.Module):  # type: ignore[misc]
         """Makes the tables that depend on the adapter. It must follow each change to that."""
         sums = (torch.arange(CUE_SUMS)[:, None] >> torch.arange(len(Cue)) & 1).float()
         self._marks = (self.marks + (sums @ self.claim_cues)[:, None]).flatten(0, 1)
+        self._alarms = self.alarms.repeat(CUE_SUMS)
         added = functional.pad(sums @ self.evidence_cues, (0, 0, 2 * FURTHEST + 1, 0))
         self._tables = [(keys, queries * self._scale) for keys, queries in self._distances + added]
 
@@ -135,13 +138,14 @@ class Network(nn.Module):  # type: ignore[misc]
             keys, values = (torch.cat([seen[layer, side], own[side]], dim=1) for side in (0, 1))
             return self.attend(layer, queries, keys, values, distances, which)
 
-        return self.judge(self.encode(vectors, marks, attention))[0], torch.stack(memory)
+        return self.judge(self.encode(vectors, marks, attention), marks)[0], torch.stack(memory)
 
-    def judge(self, states: Tensor) -> tuple[Tensor, Tensor]:
+    def judge(self, states: Tensor, marks: Tensor) -> tuple[Tensor, Tensor]:
         """The three logits of one sentence, and one for each of its tokens."""
         faults = self.fault(states)[:, 0]
         logits = self.verdict(functional.gelu(self.pooler(states[:1])))[0]
-        return logits + torch.tensor([0.0, 0.5, 0.0]) * (faults[1:].max() + 2), faults
+        worst = 0.5 * (faults[1:].max() + 2) + self._alarms[marks].max()
+        return logits + torch.tensor([0.0, 1.0, 0.0]) * worst, faults
 
     def split(self, states: Tensor) -> Tensor:
         return states.reshape(-1, self.heads, self.words.embedding_dim // self.heads).transpose(0, 1)
