@@ -12,7 +12,7 @@ COPY guard guard
 # Only the export to ONNX needs PyTorch, so it stays in this stage.
 FROM source AS models
 RUN uv pip install --system --torch-backend cpu . && uv pip freeze --system --exclude rag-guard > /versions.txt
-# Hub names of any models to hold beside the default two, with spaces between.
+# Hub names of any models to hold beside the default ones, with spaces between.
 ARG MODELS=""
 RUN XDG_CACHE_HOME=/opt/models guard prepare $MODELS
 
