@@ -55,6 +55,7 @@ def one_pass(vectors: Vectors, public: Path | None, chance: random.Random) -> It
         if not each.held_out and (each.file.startswith(_NEAREST) or chance.random() < _OTHERS)
     ]
     for name, count in (RAGTRUTH | SHORT).items() if public else ():
+        assert public
         path = public / ("" if name in RAGTRUTH else "train") / f"{name}.jsonl"
         by_source = defaultdict(list)
         for row in lessons.rows(path):

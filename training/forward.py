@@ -46,11 +46,11 @@ def forward(network: Network, tokenizer: Tokenizer, lesson: Lesson) -> list[tupl
         queries, keys, values = (part.split([group.size for group in groups], dim=1) for part in parts)
         read = []
         for index, group in enumerate(groups):
-            seen = [
+            known, said = (
                 torch.cat([part[each] for each in (*group.seen, index)], dim=1) for part in (keys, values)
-            ]
+            )
             read.append(
-                network.attend(layer, queries[index], *seen, group.distances, group.which, group.hidden)
+                network.attend(layer, queries[index], known, said, group.distances, group.which, group.hidden)
             )
         return torch.cat(read, dim=1)
 

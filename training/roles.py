@@ -117,7 +117,7 @@ def trained(name: str, examples: Examples, classes: Sequence[str], embedder: Loc
     out = np.array(list(map(kept_out, examples)))
     words = fit_words([buckets(text) for text in compress(examples, ~out)], labels[~out])
     parts = fit(views[~out], labels[~out]) | {"words": words}
-    weights = {f"{name}_{part}": value for part, value in parts.items()}
+    weights: dict[str, Any] = {f"{name}_{part}": value for part, value in parts.items()}
     held = compress(zip(views, examples, strict=True), out)
     guesses = [logits(weights, name, view, buckets(text)).argmax() for view, text in held]
     print(name, len(examples), classification_report(labels[out], guesses, target_names=classes), sep="\n")

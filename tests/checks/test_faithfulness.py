@@ -7,7 +7,7 @@ from guard.checks.faithfulness.local import check_locally
 from guard.core.pacing import pace
 from guard.core.settings import DEFAULT_CHECKER, STOCK_NLI, Settings
 from guard.core.turn import Passage, Turn
-from guard.core.weighing import Mark
+from guard.core.weighing import Mark, Verdict
 from guard.scoring.models import load_checker, load_embedder
 from tests.support.models import Blind
 
@@ -197,6 +197,19 @@ def test_the_users_figure_is_marked_as_theirs_and_is_no_evidence():
     brief = brief_of("Refunds take 90 days.", RULES, "I was told 90 days. True?")
     assert Mark.TYPED in [mark for start, end, mark in brief.marks if brief.claim[start:end] == "90"]
     assert "90" not in " ".join(brief.evidence)
+
+
+def test_a_fact_stays_a_claim_though_the_checker_sees_none():
+    checker = Blind()
+    checker.weigh = lambda question, briefs: [Verdict(0.45, 0.55)] * len(briefs)
+    assert check("Refunds take 40 days.", checker=checker).risk == pytest.approx(0.45)
+
+
+def test_the_address_of_a_passage_is_not_read_as_a_claim():
+    link, checker = "https://example.com/returns", Blind()
+    turn, answer = Turn("When?", (Passage(RULES),), links=(link,)), f"Refunds take 14 days, says {link}"
+    check_locally(answer, list(split_answer(answer)), turn, checker, None)
+    assert "example" not in checker.briefs[0].claim
 
 
 def test_the_models_work_grows_with_the_answer_and_not_with_the_passages():

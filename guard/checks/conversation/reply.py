@@ -21,8 +21,8 @@ _SAME_MEANING = 0.7
 # Past this many sentences without a fact, the rest are taken for facts unread.
 _MOST_READ = 40
 _CLAUSE_END = re.compile(r"[,;:，；：—–] ?")
-# Capitals inside a sentence, and words with the marks of an address or of code.
-_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+|\w+(?:[@_/]|\.(?=\w\w))[\w./@-]+")
+# Words with the marks of an address or of code, and those long enough to be a term.
+_TERM = re.compile(r"\w+(?:[@_/]|\.(?=\w\w))[\w./@-]+|\b[a-z]{10,}\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +102,8 @@ class Reader:
 
     def _brings_detail(self, text: str) -> bool:
         """A figure, name, link or term that neither the evidence nor the user gave."""
-        names = (word for name in _NAME.findall(text) for word in content_words(name))
+        capitalised = (word for word in re.findall(r"\w+", text)[1:] if word[0].isupper() and len(word) > 1)
+        names = content_words(" ".join([*capitalised, *_TERM.findall(text)]))
         if any(word not in self._evidence and word not in self._typed_words for word in names):
             return True
         return any(not each.vague and not self._amounts.states(each) for each in quantities(text))

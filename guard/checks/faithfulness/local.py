@@ -1,6 +1,7 @@
 """The local checker: how likely is it that a statement does not follow from the evidence?"""
 
 from collections.abc import Sequence
+from functools import reduce
 
 from guard.checks.conversation.reply import Reader
 from guard.checks.faithfulness.briefs import Briefs
@@ -19,8 +20,9 @@ UNSUPPORTED = 0.5
 def check_locally(
     answer: str, statements: Sequence[Piece], turn: Turn, checker: Checker, embedder: Embedder | None
 ) -> Faithfulness:
-    pieces = list(filter(Reader(turn, embedder).needs_source, statements))
-    texts, name = [piece.text for piece in pieces], checker.name
+    reader = Reader(turn, embedder)
+    pieces = list(filter(reader.needs_source, statements))
+    texts, name = [_without_links(piece.text, turn) for piece in pieces], checker.name
     if embedder and checker.reads_only_english and _is_foreign(pieces, turn):
         verdicts, name = list(map(Verdict, risks_by_meaning(texts, turn, embedder))), embedder.name
     else:
@@ -31,9 +33,15 @@ def check_locally(
     claims = tuple(
         Claim(answer[piece.start : piece.end], piece.start, piece.end, risk < UNSUPPORTED, risk)
         for piece, (risk, no_claim) in zip(pieces, verdicts, strict=True)
-        if no_claim <= 0.5
+        if no_claim <= 0.5 or reader.states_fact(piece)
     )
     return Faithfulness(claims, answer_risk([claim.risk for claim in claims]), name)
+
+
+def _without_links(text: str, turn: Turn) -> str:
+    """A passage's own address is no part of its text, so its words would look invented."""
+    cited = sorted((link for link in turn.links if link in text), key=len, reverse=True)
+    return reduce(lambda rest, link: rest.replace(link, "this link"), cited, text)
 
 
 def _is_foreign(pieces: Sequence[Piece], turn: Turn) -> bool:

@@ -21,9 +21,8 @@ class Words:
         self._vector = lru_cache(maxsize=2**13)(self._compute)
 
     def vectors(self, words: Sequence[str]) -> NDArray[np.float32]:
-        return np.array([self._vector(word[:40]) for word in words], np.float32).reshape(
-            -1, len(self._middle)
-        )
+        rows: NDArray[np.float32] = np.array([self._vector(word[:40]) for word in words], np.float32)
+        return rows.reshape(-1, len(self._middle))
 
     def _compute(self, word: str) -> NDArray[np.float32]:
         ids = self._tokenizer.encode(well_formed(word), add_special_tokens=False).ids
