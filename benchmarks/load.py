@@ -1,68 +1,67 @@
-"""The guard beside a direct call, a bare pass-through and LiteLLM: one worker each, in one run, on loopback.
+"""The guard beside a direct call, a bare pass-through, LiteLLM and an earlier guard, with one worker each.
 
-Usage, from the project's root: python -m benchmarks.load DATA_FOLDER [--litellm EXECUTABLE] [--no-models]
+Usage, from the project's root:
+python -m benchmarks.load DATA_FOLDER [--baseline CHECKOUT] [--litellm EXECUTABLE] [--short] [--only PART]
 """
 
 import argparse
-import asyncio
-from contextlib import ExitStack
+from contextlib import AsyncExitStack
 from pathlib import Path
 from statistics import median, quantiles
+from typing import NamedTuple
 
 import httpx
 import uvloop
 
 from benchmarks import load_servers as servers
 from benchmarks.load_client import Client
-from benchmarks.rig import MODELS_OFF, counters, family, logged
+from benchmarks.load_servers import Server
+from benchmarks.rig import ENFORCED, MODELS_OFF, MODELS_ON, counters, family, logged, worker
 
-CLIENTS, STREAMS, LONG_CLIENTS = 32, (100, 500), 4
-MODELS_ON = {"Guard, defaults": {}, "Guard, all enforced": {"faithfulness": {"mode": "enforce"}}}
-
-
-async def settle(client: Client) -> None:
-    """Background checks and the log's writes belong to the requests that caused them."""
-    while True:
-        before = client.cpu_seconds()
-        await asyncio.sleep(0.3)
-        if client.cpu_seconds() - before < 0.025:
-            return
+CLIENTS, STREAMS = 32, 500
 
 
-async def measure(client: Client, requests: int, seconds: float) -> dict[str, float]:
-    waits = await client.one_by_one(requests)
-    await settle(client)
+class Effort(NamedTuple):
+    rounds: int
+    seconds: float
+    requests: int
+    long_answers: int
+
+
+FULL, SHORT = Effort(3, 4, 40, 8), Effort(1, 2, 8, 1)
+
+
+class Run(NamedTuple):
+    model: Server
+    rows: list[dict]
+    effort: Effort
+    # The checkouts of the guard, by name.
+    guards: dict[str, Path]
+    litellm: Path | None
+
+
+def table(*rows: tuple) -> None:
+    head, *body = ("| " + " | ".join(row) + " |" for row in rows)
+    print("", head, "|---" * len(rows[0]) + "|", *body, sep="\n", flush=True)
+
+
+async def one_round(client: Client, effort: Effort) -> dict[str, float]:
+    waits = await client.one_by_one(2 * effort.requests)
+    await client.settle()
     before = client.cpu_seconds()
-    done, took = await client.flat_out(CLIENTS, seconds)
-    await settle(client)
-    cpu = client.cpu_seconds() - before
-    return {"median": 1000 * median(waits), "rate": done / took, "cpu": 1000 * cpu / done}
-
-
-async def bursts(client: Client) -> list[tuple[float, int]]:
-    """For each size: the p99, and how many streams failed. A burst that is quick is run three times."""
-    found = []
-    for size in STREAMS:
-        p99s, errors = [], client.outcomes["error"]
-        while len(p99s) < 3 and sum(p99s) < 12:
-            p99s.append(quantiles(await client.streams(size), n=100, method="inclusive")[98])
-        found.append((median(p99s), client.outcomes["error"] - errors))
-    return found
-
-
-async def beside_long_prompts(client: Client, requests: int) -> str:
-    alone, stop = median(await client.one_by_one(requests, pause=0.1)), asyncio.Event()
-    await settle(client)
-    senders = asyncio.gather(*(client.long_prompts(stop) for _ in range(LONG_CLIENTS)))
-    await asyncio.sleep(1)
-    beside = median(await client.one_by_one(requests, pause=0.1))
-    stop.set()
-    long = [wait for waits in await senders for wait in waits]
-    await settle(client)
-    return (
-        f"median {1000 * alone:.0f} ms alone, {1000 * beside:.0f} ms beside long prompts "
-        f"({beside / alone:.2f}×); {len(long)} long prompts, median {median(long):.1f} s"
-    )
+    done, took = await client.flat_out(CLIENTS, effort.seconds)
+    await client.settle()
+    cpu, before = client.cpu_seconds() - before, client.cpu_seconds()
+    streams = await client.streams(STREAMS)
+    await client.settle()
+    return {
+        "median": 1000 * median(waits),
+        "rate": done / took,
+        "cpu": 1000 * cpu / done,
+        "stream cpu": 1000 * (client.cpu_seconds() - before) / STREAMS,
+        "p99": quantiles((each.seconds for each in streams), n=100, method="inclusive")[98],
+        "failed": sum(not each.served for each in streams),
+    }
 
 
 def audit(client: Client) -> str:
@@ -70,78 +69,131 @@ def audit(client: Client) -> str:
     page = httpx.get(f"{server.admin}/metrics", trust_env=False, timeout=60).text
     kept = {row.id for row in logged(f"sqlite:///{server.folder}/guard.db")}
     counted = counters(page, "guard_requests_total", "reason")
-    verdicts = counters(page, "guard_faithfulness_checks_total", "result")
-    return (
-        f"sent {client.outcomes.total()}, counted {counted.total()}, logged {len(kept & client.ids)}; "
-        f"reasons {dict(counted)}; faithfulness {dict(verdicts)}; "
-        f"{sum(process.memory_info().rss for process in family(server.pid)) / 1e6:.0f} MB resident"
+    return f"sent {client.outcomes.total()}, counted {counted.total()}, logged {len(kept & client.ids)}"
+
+
+async def models_off(run: Run) -> None:
+    starts = {"Bare pass-through": servers.own("bare", run.model.url)}
+    if run.litellm:
+        starts["LiteLLM"] = servers.litellm(run.litellm, run.model.url)
+    starts |= {
+        name: servers.guard(run.model.url, source, **MODELS_OFF) for name, source in run.guards.items()
+    }
+    async with AsyncExitStack() as stack:
+        running = {"Direct": run.model} | {name: stack.enter_context(each) for name, each in starts.items()}
+        clients = {name: await stack.enter_async_context(Client(s, run.rows)) for name, s in running.items()}
+        rounds = {name: [] for name in clients}
+        for client in clients.values():
+            await client.flat_out(4, 0.5)
+        # In turn, so that a slow spell of the machine falls on all of them.
+        for _ in range(run.effort.rounds):
+            for name, client in clients.items():
+                rounds[name].append(await one_round(client, run.effort))
+        for name in run.guards:
+            print(f"{name}: {audit(clients[name])}; {dict(clients[name].outcomes)}")
+    mid = {name: {key: median(each[key] for each in own) for key in own[0]} for name, own in rounds.items()}
+
+    def against(name: str, other: str, key: str) -> str:
+        return f"{mid[name][key] / mid[other][key]:.2f}×" if other in mid else "not run"
+
+    table(
+        (
+            "Models off",
+            "Added median",
+            f"Requests/s at {CLIENTS}",
+            "Against bare",
+            "Against LiteLLM",
+            "CPU a request",
+            "CPU a stream",
+            f"p99 of {STREAMS} streams",
+        ),
+        *(
+            (
+                name,
+                f"{own['median'] - mid['Direct']['median']:.1f} ms",
+                f"{own['rate']:.0f}",
+                against(name, "Bare pass-through", "rate"),
+                against(name, "LiteLLM", "rate"),
+                f"{own['cpu']:.2f} ms",
+                f"{own['stream cpu']:.1f} ms",
+                f"{own['p99']:.1f} s, {against(name, 'Direct', 'p99')}; "
+                f"{sum(each['failed'] for each in rounds[name])} failed",
+            )
+            for name, own in mid.items()
+        ),
     )
 
 
-def table(rounds: dict[str, list[dict]], streams: dict[str, list[tuple[float, int]]]) -> None:
-    best = {name: {key: median(run[key] for run in runs) for key in runs[0]} for name, runs in rounds.items()}
-    sizes = "".join(f" p99 of {size} streams |" for size in STREAMS)
-    print(f"\n| | Added median | Requests/s at {CLIENTS} | CPU a request |{sizes}\n{'|---' * 6}|")
-    for name, runs in rounds.items():
-        own, rates = best[name], [run["rate"] for run in runs]
-        own["added"] = own["median"] - best["Direct"]["median"]
-        tails = "".join(
-            f" {p99:.1f} s ({p99 / direct:.2f}×), {failed} failed |"
-            for (p99, failed), (direct, _) in zip(streams[name], streams["Direct"], strict=True)
-        )
-        print(
-            f"| {name} | {own['added']:.1f} ms | {own['rate']:.0f} ({min(rates):.0f}–{max(rates):.0f}) "
-            f"| {own['cpu']:.1f} ms |{tails}"
-        )
-    if peer := best.get("LiteLLM"):
-        own = best["Guard, models off"]
-        print(f"\nAgainst LiteLLM: {own['rate'] / peer['rate']:.1f}× its rate, ", end="")
-        print(f"{own['added'] / peer['added']:.2f} of its added median")
+async def models_on(run: Run) -> None:
+    rows = [("Models on", "Median", f"Requests/s at {CLIENTS}", "CPU a request", "Worker", "With its parent")]
+    for setup, settings in MODELS_ON.items():
+        for name, source in run.guards.items():
+            with servers.guard(run.model.url, source, **settings) as server:
+                async with Client(server, run.rows) as client:
+                    await client.ask(len(run.rows) - 1)
+                    await client.settle()
+                    before = client.cpu_seconds()
+                    waits = await client.one_by_one(run.effort.requests)
+                    await client.settle()
+                    cpu = (client.cpu_seconds() - before) / len(waits)
+                    done, took = await client.flat_out(CLIENTS, run.effort.rounds * run.effort.seconds)
+                memory = [each.memory_info().rss / 1e9 for each in (worker(server.pid), *family(server.pid))]
+            rows.append(
+                (
+                    f"{name}, {setup}",
+                    f"{1000 * median(waits):.0f} ms",
+                    f"{done / took:.1f}",
+                    f"{1000 * cpu:.0f} ms",
+                    f"{memory[0]:.2f} GB",
+                    f"{sum(memory[1:]):.2f} GB",
+                )
+            )
+            print(f"{name}, {setup}: {dict(client.outcomes)}", flush=True)
+    table(*rows)
 
 
-async def run(arguments: argparse.Namespace, stack: ExitStack) -> None:
-    rows, seconds = servers.answers(arguments.data_folder), arguments.seconds
-    model = stack.enter_context(servers.own("model", arguments.data_folder.absolute()))
-    light = {"Direct": model, "Bare pass-through": stack.enter_context(servers.own("bare", model.url))}
-    if arguments.litellm:
-        light["LiteLLM"] = stack.enter_context(servers.litellm(arguments.litellm, model.url))
-    light["Guard, models off"] = stack.enter_context(servers.guard(model.url, **MODELS_OFF))
-    clients = {name: Client(server, rows) for name, server in light.items()}
-    rounds, streams = {name: [] for name in clients}, {}
-    for client in clients.values():
-        await client.flat_out(4, 1)
-    # In turn, so that a slow spell of the machine falls on all of them.
-    for _ in range(arguments.rounds):
-        for name, client in clients.items():
-            rounds[name].append(await measure(client, 2 * len(rows), seconds))
-    for name, client in clients.items():
-        streams[name] = await bursts(client)
-        await settle(client)
-        print(f"{name}: {dict(client.outcomes)}", audit(client) if client.server.admin else "", flush=True)
-        await client.close()
-    table(rounds, streams)
-    for name, settings in MODELS_ON.items() if arguments.models else ():
-        with servers.guard(model.url, **settings) as server:
-            client = Client(server, rows)
-            await client.flat_out(2, 1)
-            await settle(client)
-            print(f"{name}: {await beside_long_prompts(client, len(rows))}", flush=True)
-            rounds[name] = [await measure(client, len(rows), 2 * seconds)]
-            print(f"{name}: {dict(client.outcomes)} {audit(client)}", flush=True)
-            streams[name] = await bursts(client)
-            await client.close()
-            table({"Direct": rounds["Direct"], name: rounds[name]}, streams)
+async def first_word(run: Run) -> None:
+    profiles = {"sentence": {"prefix": "/sentence", "streaming": {"release": "sentence"}}}
+    rows = [(f"{servers.LONG_WORDS} words, faithfulness enforced", "First word", "After the last token")]
+    with servers.guard(run.model.url, profiles=profiles, **ENFORCED) as held:
+        by_sentence = Server(f"{held.url}/sentence", held.pid, held.folder, held.admin)
+        ways = {"Direct": run.model, "By sentence": by_sentence, "Held": held}
+        # No answer is asked for twice, since the checker would remember it.
+        numbers = iter(range(len(run.rows)))
+        for name, server in ways.items():
+            first, after = [], []
+            async with Client(server, run.rows) as client:
+                await client.ask(len(run.rows) - 1)
+                for _ in range(run.effort.long_answers):
+                    reply = await client.ask(next(numbers), stream=True, model="long")
+                    assert reply.served, reply.outcome
+                    first.append(reply.first_word - reply.began)
+                    after.append(1000 * (reply.ended - (await client.models())["last_token"]))
+            rows.append((name, f"{median(first):.1f} s", f"{median(after):.0f} ms, at most {max(after):.0f}"))
+    table(*rows)
+
+
+PARTS = {"models-off": models_off, "models-on": models_on, "first-word": first_word}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_folder", type=Path)
+    parser.add_argument(
+        "--baseline", type=Path, help="a checkout of an earlier guard, to run beside this one"
+    )
     parser.add_argument("--litellm", type=Path, help="its executable, best in an environment of its own")
+    parser.add_argument("--short", action="store_true", help="one brief round of each")
+    parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--models", action=argparse.BooleanOptionalAction, default=True)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=4, help="of each round at full rate")
-    with ExitStack() as stack:
-        uvloop.run(run(parser.parse_args(), stack))
+    given = parser.parse_args()
+    guards = ({"Baseline": given.baseline} if given.baseline else {}) | {"Guard": servers.ROOT}
+    with servers.own("model", given.data_folder.absolute()) as model:
+        run = Run(
+            model, servers.answers(given.data_folder), SHORT if given.short else FULL, guards, given.litellm
+        )
+        for part in given.only or (PARTS if given.models else ["models-off"]):
+            uvloop.run(PARTS[part](run))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The servers that benchmarks/load.py compares, each in a process of its own on loopback.
+"""The servers that the load benchmarks compare, each in a process of its own on loopback.
 
 Run as a module, it is one of them: `model PORT DATA_FOLDER`, `bare PORT UPSTREAM` or `serve`.
 """
@@ -10,6 +10,7 @@ import secrets
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -18,12 +19,19 @@ from pathlib import Path
 import httpx
 
 from guard.demo.servers import free_ports
+from guard.scoring import embedder
 from guard.scoring.cache import PAIRS
+from guard.text.sentences import sentences
 from tests.support.replies import chat
 from tests.support.servers import eventually
 
 STREAM_SECONDS = 2
 TOKEN_CHARS = 4
+# The mock as the model "slow" takes this long over a plain reply.
+SLOW_SECONDS = 1
+# As the model "long", it streams a long answer at a usual pace.
+LONG_WORDS, TOKENS_A_SECOND, FIRST_TOKEN_SECONDS = 150, 50, 0.3
+ROOT = Path(__file__).parents[1]
 # LiteLLM will not start without one. Every server is sent it.
 KEY = f"sk-{secrets.token_hex(32)}"
 _SELF = [sys.executable, "-m", "benchmarks.load_servers"]
@@ -44,10 +52,10 @@ def answers(data_folder: Path) -> list[dict]:
 
 @contextmanager
 def _running(
-    command: list, port: int, ready: str, config: dict | None = None, admin=None
+    command: list, port: int, ready: str, config: dict | None = None, admin=None, source: Path = ROOT
 ) -> Iterator[Server]:
     # With the second, LiteLLM fetches no price list.
-    extra = {"PYTHONPATH": str(Path(__file__).parents[1]), "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+    extra = {"PYTHONPATH": str(source.absolute()), "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
     with tempfile.TemporaryDirectory() as name, Path(name, "output").open("w") as output:
         if config:
             Path(name, "config.yaml").write_text(json.dumps(config))
@@ -93,7 +101,8 @@ def litellm(executable: Path, upstream: str):
     return _running(command, port, f"http://127.0.0.1:{port}/health/liveliness", config)
 
 
-def guard(upstream: str, **sections: dict):
+def guard(upstream: str, source: Path = ROOT, **sections: dict):
+    """`source` is the checkout to run."""
     port, admin_port = free_ports(2)
     config = {
         "upstream": {"url": upstream},
@@ -101,31 +110,61 @@ def guard(upstream: str, **sections: dict):
         "admin": {"port": admin_port},
     } | sections
     admin = f"http://127.0.0.1:{admin_port}"
-    return _running([*_SELF, "serve"], port, f"{admin}/readyz", config, admin)
+    return _running([*_SELF, "serve"], port, f"{admin}/readyz", config, admin, source)
+
+
+def _long_answer(row: dict) -> tuple[str, str]:
+    """Its quote lines and its text: the row's answer, and then sentences of its passages."""
+    found = (text[start:end] for text in row["contexts"] for start, end in sentences(text))
+    plain = [
+        each for each in found if each[0].isalpha() and each.endswith(".") and set(each).isdisjoint('"\n[')
+    ]
+    said = [row["answer"]]
+    for sentence in plain:
+        if sum(len(each.split()) for each in said) < LONG_WORDS - 10:
+            said.append(sentence)
+    return "".join(f'Quote: "{quote}"\n' for quote in (row["quote"], *plain[:1])), " ".join(said)
 
 
 def _serve_model(port: int, data_folder: str) -> None:
     """It replies at once, or streams a token at a time for two seconds."""
     from aiohttp import web
 
-    said = [f'Quote: "{row["quote"]}"\n{row["answer"]}' for row in answers(Path(data_folder))]
+    rows, last_token = answers(Path(data_folder)), 0.0
+    said = [f'Quote: "{row["quote"]}"\n{row["answer"]}' for row in rows]
     plain = [json.dumps(chat(text, False)[0]).encode() for text in said]
     streamed = [chat(text, True, size=TOKEN_CHARS) for text in said]
 
     async def complete(request: web.Request) -> web.StreamResponse:
-        body, clock = await request.json(), asyncio.get_running_loop().time
-        at, began = int(body["messages"][-1]["content"].rpartition("-")[2][:-1]) % len(said), clock()
+        nonlocal last_token
+        body, began = await request.json(), time.monotonic()
+        at = int(body["messages"][-1]["content"].rpartition("-")[2][:-1]) % len(said)
         if not body.get("stream"):
+            if body["model"] == "slow":
+                await asyncio.sleep(SLOW_SECONDS)
             return web.Response(body=plain[at], content_type="application/json")
+        chunks, gap = streamed[at], STREAM_SECONDS / len(streamed[at])
+        if body["model"] == "long":
+            quotes, text = _long_answer(rows[at])
+            # A model writes quotes only if it is asked to.
+            chunks = chat(
+                quotes * ("Quote:" in body["messages"][0]["content"]) + text, True, size=TOKEN_CHARS
+            )
+            began, gap = began + FIRST_TOKEN_SECONDS, 1 / TOKENS_A_SECOND
         reply = web.StreamResponse(headers={"content-type": "text/event-stream"})
         await reply.prepare(request)
-        for sent, chunk in enumerate(streamed[at], 1):
-            await asyncio.sleep(began + STREAM_SECONDS * sent / len(streamed[at]) - clock())
+        for sent, chunk in enumerate(chunks, 1):
+            await asyncio.sleep(began + gap * sent - time.monotonic())
             await reply.write(chunk)
+        last_token = time.monotonic()
         return reply
+
+    async def models(request: web.Request) -> web.Response:
+        return web.json_response({"data": [], "last_token": last_token})
 
     app = web.Application()
     app.router.add_post("/v1/chat/completions", complete)
+    app.router.add_get("/v1/models", models)
     web.run_app(app, host="127.0.0.1", port=port, access_log=None, backlog=2048)
 
 
@@ -159,6 +198,8 @@ def _serve_bare(port: int, upstream: str) -> None:
 if __name__ in ("__main__", "__mp_main__"):
     _held = ExitStack()
     _held.enter_context(PAIRS.off())
+    # Enough for one request to read a sentence twice, and too little to last a round of the rows.
+    embedder._REMEMBERED = 32
 
 if __name__ == "__main__":
     if sys.argv[1] == "serve":

@@ -13,6 +13,8 @@ from guard.store.schema import decisions, texts
 
 CHAT = "/v1/chat/completions"
 MODELS_OFF = {"gate": {"enabled": False}, "faithfulness": {"mode": "off"}}
+ENFORCED = {"faithfulness": {"mode": "enforce"}}
+MODELS_ON = {"defaults": {}, "faithfulness enforced": ENFORCED}
 
 
 def request(question: str, passages: Sequence[str], number: int, stream: bool = False) -> dict:
