@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from guard.core.pacing import checkpoint
 from guard.core.roles import Act, Move
 from guard.scoring.cache import digest
-from guard.scoring.hub import EMBEDDER, Kind
-from guard.scoring.onnx_model import OnnxModel
+from guard.scoring.hub import EMBEDDER
+from guard.scoring.onnx_model import OnnxEmbedder
 
 # Written by training/roles.py.
 CLASSIFIERS = Path(__file__).parents[1] / "resources" / "roles.npz"
@@ -30,7 +30,7 @@ _TOKEN = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\S")
 
 class LocalEmbedder:
     def __init__(self) -> None:
-        self._model = OnnxModel(EMBEDDER, Kind.EMBEDDER)
+        self._model = OnnxEmbedder(EMBEDDER)
         self.name = self._model.name
         self.views = cached(LRUCache(_REMEMBERED), digest, threading.Lock())(self._views)
 
@@ -48,7 +48,7 @@ class LocalEmbedder:
     def _views(self, text: str) -> NDArray[np.float32]:
         """The sentence's embedding, then other summaries of its tokens that keep more of its form."""
         checkpoint()
-        return self._model.logits(text[:_MOST_CHARS])
+        return self._model.views(text[:_MOST_CHARS])
 
     def _classify(self, name: str, text: str) -> list[float]:
         found = logits(_weights(), name, self.views(text), buckets(text))

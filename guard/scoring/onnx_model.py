@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from guard.scoring.hub import Kind, exported, opening
+from guard.scoring.unigram import Unigram
 from guard.text.sentences import well_formed
 
 
@@ -20,11 +21,30 @@ def session_of(folder: Path) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(folder / "model.onnx", options, providers=["CPUExecutionProvider"])
 
 
+class OnnxEmbedder:
+    def __init__(self, model: str) -> None:
+        export = exported(model, Kind.EMBEDDER)
+        with opening(export):
+            facts = json.loads((export.folder / "model.json").read_text())
+            self._tokenizer = Unigram(export.folder / "tokenizer.json", facts["max_tokens"])
+            self._session = session_of(export.folder)
+        self.name = export.name
+        self._inputs = [node.name for node in self._session.get_inputs()]
+
+    def views(self, text: str) -> NDArray[np.float32]:
+        ids = np.array([self._tokenizer.encode(well_formed(text))], np.int64)
+        given = {"input_ids": ids, "token_type_ids": np.zeros_like(ids)}
+        result: NDArray[np.float32] = self._session.run(None, {name: given[name] for name in self._inputs})[
+            0
+        ][0]
+        return result
+
+
 class OnnxModel:
     """Takes one pair at a time: no padding is computed, and an int8 score never depends on its batch."""
 
-    def __init__(self, model: str, kind: Kind = Kind.CROSS_ENCODER) -> None:
-        export = exported(model, kind)
+    def __init__(self, model: str) -> None:
+        export = exported(model)
         with opening(export):
             facts = json.loads((export.folder / "model.json").read_text())
             self._tokenizer = Tokenizer.from_file(str(export.folder / "tokenizer.json"))
@@ -37,8 +57,8 @@ class OnnxModel:
         self._tokenizer.encode_special_tokens = True
         self._inputs = [node.name for node in self._session.get_inputs()]
 
-    def logits(self, first: str, second: str | None = None) -> NDArray[np.float32]:
-        return self._run(self._tokenizer.encode(well_formed(first), second and well_formed(second)))
+    def logits(self, first: str, second: str) -> NDArray[np.float32]:
+        return self._run(self._tokenizer.encode(well_formed(first), well_formed(second)))
 
     def batch(self, first: str, seconds: Sequence[str]) -> list[NDArray[np.float32]]:
         return [self.logits(first, second) for second in seconds]
