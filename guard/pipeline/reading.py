@@ -1,6 +1,5 @@
 """Reads the two bodies of an exchange, within the limits."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -11,7 +10,7 @@ from guard.core.errors import BadRequest, ExchangeError, TooLarge, UnreadableRep
 from guard.core.settings import Settings
 from guard.core.turn import Passage, Turn
 from guard.text.links import LINK
-from guard.wire.bodies import Inflater, Json, TooDeep, parse
+from guard.wire.bodies import Inflater, Json, TooDeep, dump, parse
 from guard.wire.dialect import Call, Dialect
 
 
@@ -48,7 +47,7 @@ def read_body(request: Request, settings: Settings) -> Json:
 
 def read_call(request: Request, dialect: Dialect, settings: Settings) -> Call:
     body = read_body(request, settings)
-    links = Counter(LINK.findall(json.dumps(body, ensure_ascii=False)))
+    links = Counter(LINK.findall(dump(body).decode()))
     call = dialect.read(body, settings)
     # The model's own links may stand in its reasoning, or have been flagged.
     replies = (each.content for each in call.turn.history if each.role == "assistant")

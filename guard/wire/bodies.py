@@ -46,7 +46,7 @@ def parse(data: bytes, depth: int = 256) -> Any:
         value = _loads(data)
     except RecursionError:
         raise TooDeep from None
-    if data.count(b"[") + data.count(b"{") > depth:
+    if len(data) > 2 * depth and data.count(b"[") + data.count(b"{") > depth:
         level = [value]
         for _ in range(depth):
             inner = (each.values() if type(each) is dict else each for each in level if type(each) in _NESTS)

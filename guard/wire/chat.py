@@ -137,8 +137,9 @@ class ChatReply(Reply):
                 choice.refused |= part["type"] == "refusal"
         elif content is not None:
             choice.add(frame, message, "content")
-        notes = message.get("annotations") or ()
-        choice.annotate(frame, [each.get("url_citation") or {} for each in notes if isinstance(each, dict)])
+        if notes := message.get("annotations"):
+            cited = (each.get("url_citation") or {} for each in notes if isinstance(each, dict))
+            choice.annotate(frame, cited)
         if isinstance(context := message.get("context"), dict):
             self.passages = (*(self.passages or ()), *_cited(context))
         choice.refused |= bool(message.get("refusal"))

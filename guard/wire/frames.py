@@ -9,6 +9,7 @@ from guard.core.errors import UnreadableReply
 from guard.wire.bodies import dump, parse
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
+_PLAIN_EVENT = re.compile(rb"data: (\{[^\r\n]*\})\n\n")
 
 
 class Framing(Enum):
@@ -69,6 +70,11 @@ class FrameReader:
             return []
         if not data:
             return []
+        # Nearly every read is one whole event of one line.
+        between = self._framing is Framing.SSE and not (self._event or any(self._tail))
+        if between and (whole := _PLAIN_EVENT.fullmatch(data)):
+            self._after_return = False
+            return [Frame(_json(whole[1]), data)]
         # The two bytes of one line end may come apart.
         skip = self._after_return and data.startswith(b"\n")
         self._after_return = data.endswith(b"\r")

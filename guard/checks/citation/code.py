@@ -76,6 +76,11 @@ def pieces(text: str, start: int, end: int, marked: Spans = (), typeset: Spans =
     ]
 
 
+def stands_free(text: str, start: int, end: int) -> bool:
+    """Whether `pieces` would take in nothing beyond the stretch."""
+    return not (_BINDS_RIGHT.search(text, max(start - 2, 0), start) or _BINDS_LEFT.match(text, end))
+
+
 def differs(ours: list[Piece], theirs: list[Piece]) -> bool:
     """Whether a quote, `ours`, has changed any code of its source."""
     gone: list[Piece] = []

@@ -175,8 +175,19 @@ def _find(quote: str, passage: _Passage) -> tuple[int, int] | None:
 
 def _true_places(piece: _Piece, passage: _Passage) -> list[tuple[int, int]]:
     places = list(_places([token.word for token in piece.tokens], passage))
-    ours = code.pieces(piece.text, piece.tokens[0].start, piece.tokens[-1].end) if places else []
-    return [(start, end) for start, end in places if not code.differs(ours, passage.code_in(start, end))]
+    first, last = piece.tokens[0].start, piece.tokens[-1].end
+    ours = cache(lambda: code.pieces(piece.text, first, last))
+
+    def is_copy(start: int, end: int) -> bool:
+        """Most quotes are, and then there is no need to find out what in them is code."""
+        begins, ends = passage.tokens[start].start, passage.tokens[end - 1].end
+        return (
+            passage.text[begins:ends] == piece.text[first:last]
+            and code.stands_free(passage.text, begins, ends)
+            and code.stands_free(piece.text, first, last)
+        )
+
+    return [each for each in places if is_copy(*each) or not code.differs(ours(), passage.code_in(*each))]
 
 
 def _places(words: list[str], passage: _Passage) -> Iterator[tuple[int, int]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 from itertools import islice
 
 _SORT = (
@@ -109,7 +110,9 @@ def labels(text: str, start: int = 0) -> list[Label]:
     ]
 
 
-def blocks(text: str) -> list[Block]:
+# Each way of reading a message asks for them.
+@lru_cache(maxsize=1)
+def blocks(text: str) -> tuple[Block, ...]:
     """The outermost blocks, in order. A label that only heads another block gives way to it."""
     found: list[Block] = []
     for block in sorted((*_tags(text), *_rules(text), *_labels(text)), key=lambda each: each.opener.start):
@@ -125,7 +128,7 @@ def blocks(text: str) -> list[Block]:
             found[-1] = Block(block.kind, block.name, Mark(last.opener.start, block.opener.end), block.closer)
         else:
             found.append(block)
-    return found
+    return tuple(found)
 
 
 def lead_in(text: str, before: int) -> Block | None:

@@ -115,7 +115,7 @@ def _with_other_labels(text: str, block: Block, asks: list[Mark]) -> list[Mark]:
 
 
 def _blocks(text: str, asks: list[Mark]) -> list[Block]:
-    found = blocks(text)
+    found = list(blocks(text))
     first_ask = asks[0].start if asks else len(text)
     if found and found[0].opener.start < first_ask:
         return found
