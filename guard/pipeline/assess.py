@@ -32,6 +32,9 @@ from guard.text.sentences import edited
 log = structlog.get_logger()
 T = TypeVar("T")
 
+# A check that nobody waits for has this many times `limits.check_seconds`.
+_BACKGROUND_DEADLINE = 10
+
 
 class Depth(IntEnum):
     # Only what delivery waits for. The gate may stop at a score that is enough.
@@ -58,6 +61,7 @@ class Assessor:
         }
         costly = {check for check, on in enforced.items() if on}
         self.fails_open = bool(costly) and costly.issubset(self.policy.fail_open)
+        self._has_models = settings.has_local_models
         self._scorers, self._watch = scorers, GateWatch(name, self.policy.min_score, metrics)
 
     async def assess(
@@ -95,6 +99,12 @@ class Assessor:
 
         await self.lanes.ahead.run(work)
 
+    @property
+    def is_busy(self) -> bool:
+        """Only the audit's requests are worth a check that nobody waits for."""
+        lanes = self.lanes
+        return lanes.background.is_crowded or lanes.wait() > self.settings.limits.wait_seconds / 2
+
     def delivers(self, case: Case) -> bool:
         return decide(case.findings, self.policy).delivers
 
@@ -120,8 +130,7 @@ class Assessor:
     ) -> Case:
         """If it breaks, so have the `checks` that build on it."""
         task, size = partial(reading, case, self.settings, self._scorers), case.size
-        with_model = self.settings.has_local_models
-        work = self.lanes.reader(size).run(task, size) if with_model else self.lanes.read(size, task)
+        work = self.lanes.reader(size).run(task, size) if self._has_models else self.lanes.read(size, task)
         read = await self._guarded(checks[0], work, live) or self._failed(case, checks)
         return replace(read, done=read.done | {name})
 
@@ -140,7 +149,11 @@ class Assessor:
                 return await self.lanes.read(case.size, work)
             lane = self.lanes.remote if kind == "remote" else self.lanes.scorer(check, case.size, live)
             if live and self.fails_open and check in self.policy.fail_open:
-                _refuse_if_late(lane, case.size, self.settings)
+                _refuse_if_late(lane, case.size, self.settings.limits.wait_seconds, "wait_seconds")
+            elif not live:
+                # It is better skipped now than given up as broken at its deadline.
+                patience = self.settings.limits.check_seconds * _BACKGROUND_DEADLINE / 2
+                _refuse_if_late(lane, case.size, patience, "check_seconds")
             return await lane.run(work, case.size)
 
         return Bench(
@@ -174,7 +187,9 @@ class Assessor:
         """None if the check broke. Raises Overloaded, unless a live request may go on without the check."""
         try:
             # Nobody waits for a background check, so its time in the queue is no fault.
-            async with asyncio.timeout(self.settings.limits.check_seconds * (1 if live else 10)):
+            async with asyncio.timeout(
+                self.settings.limits.check_seconds * (1 if live else _BACKGROUND_DEADLINE)
+            ):
                 return await work
         except Overloaded as busy:
             if not (live and check in self.policy.fail_open):
@@ -189,9 +204,9 @@ class Assessor:
         return None
 
 
-def _refuse_if_late(lane: Lane, size: int, settings: Settings) -> None:
-    if lane.wait(size) > settings.limits.wait_seconds:
-        raise Overloaded("The check would wait too long.", limit="wait_seconds")
+def _refuse_if_late(lane: Lane, size: int, seconds: float, limit: str) -> None:
+    if lane.wait(size) > seconds:
+        raise Overloaded("The check would wait too long.", limit=limit)
 
 
 def enter(case: Case, record: Record) -> None:

@@ -86,7 +86,7 @@ class Exchange:
             raise BadRequest(f"No passages were found in the request (prompts.unrecognised: refuse). {HINT}")
         if call.passes:
             return await pass_on(self._assessor, self._upstream, call, self._dialect, record, self._out)
-        if not self._live and lanes.background.is_crowded and not record.audited:
+        if not self._live and self._assessor.is_busy and not record.audited:
             raise Overloaded("What room is left is the audit's.", limit="scoring_queue")
 
         judge = self._assessor.judges.borrowed(self._upstream, self._dialect, call)

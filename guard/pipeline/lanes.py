@@ -23,12 +23,14 @@ BULK_CHARS = 24_000
 INLINE_CHARS = 12_000
 # The longest that one step stands aside, so that steady traffic cannot starve it.
 _YIELD_SECONDS = 0.05
+# The same for a step that nobody waits for, while requests are queueing.
+_BACKGROUND_YIELD_SECONDS = 0.25
 # A job lets shorter ones overtake it for a second for each so many characters, up to a limit.
 _OVERTAKEN_CHARS, _OVERTAKEN_SECONDS = 20_000, 10
 # Work that goes on for this long after it was given up will never reach a checkpoint.
 STUCK_SECONDS = 60
 
-# The CPU seconds of each job that the present request has run on the lanes that all requests share.
+# For each job of the present request on the lanes that all requests share, the seconds that it had a core.
 bill: ContextVar[list[float] | None] = ContextVar("bill", default=None)
 
 
@@ -58,19 +60,44 @@ class Mean:
         self.value += (value - self.value) / self._count
 
 
+class Cores:
+    """What some lanes share. A job's CPU time would miss a neighbour's load, a quota and the GIL."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.lanes: list[Lane] = []
+
+    def share(self) -> float:
+        """How much of a core each running job has."""
+        return self.count / max(sum(len(lane.running) for lane in self.lanes), self.count)
+
+
 class Lane:
-    def __init__(self, name: str, threads: int, capacity: int, yields_to: Sequence["Lane"] = ()) -> None:
+    def __init__(
+        self,
+        name: str,
+        threads: int,
+        capacity: int,
+        yields_to: Sequence["Lane"] = (),
+        *,
+        cores: Cores | None = None,
+        patience: float = _YIELD_SECONDS,
+    ) -> None:
+        """`patience` is how long a step stands aside while those that it yields to have a queue."""
         self._pool = ThreadPoolExecutor(threads, name)
-        self._threads, self._capacity, self._yields_to = threads, capacity, yields_to
+        self._threads, self._capacity = threads, capacity
+        self._yields_to, self._cores, self._patience = yields_to, cores, patience
+        if cores:
+            cores.lanes.append(self)
         self._queued: list[_Job] = []
-        self._running: set[_Job] = set()
+        self.running: set[_Job] = set()
         self._places = 0
         self._seconds = Mean()
         self._lock = threading.Lock()
 
     @property
     def load(self) -> int:
-        return len(self._queued) + len(self._running) + self._places
+        return len(self._queued) + len(self.running) + self._places
 
     @property
     def is_crowded(self) -> bool:
@@ -80,7 +107,7 @@ class Lane:
     def is_stuck(self) -> bool:
         with self._lock:
             since = time.monotonic() - STUCK_SECONDS
-            return sum(job.abandoned < since for job in self._running) >= self._threads
+            return sum(job.abandoned < since for job in self.running) >= self._threads
 
     def wait(self, size: float = math.inf) -> float:
         """The seconds that a job of this size would queue. It overtakes far longer jobs."""
@@ -96,7 +123,7 @@ class Lane:
         """Raises Overloaded when the lane is full. Cancelled work stops at its next checkpoint."""
         now = time.monotonic()
         due = now + min(size / _OVERTAKEN_CHARS, _OVERTAKEN_SECONDS)
-        job = _Job(work, size, now, due, None if self._yields_to else bill.get())
+        job = _Job(work, size, now, due, bill.get())
         with self._lock:
             self._make_room(size)
             self._queued.append(job)
@@ -141,7 +168,7 @@ class Lane:
             self._queued.remove(job := min(self._queued, key=lambda job: job.due))
             if not job.result.set_running_or_notify_cancel():
                 return
-            self._running.add(job)
+            self.running.add(job)
         try:
             result = self._measured(job)
         except BaseException as error:  # A panic in a Rust library is no Exception, and its caller waits.
@@ -151,23 +178,29 @@ class Lane:
 
     def _measured(self, job: _Job) -> Any:
         def checkpoint() -> None:
-            until = time.monotonic() + _YIELD_SECONDS
-            while any(lane.load for lane in self._yields_to) and time.monotonic() < until:
+            since = time.monotonic()
+            while self._stands_aside(time.monotonic() - since):
                 time.sleep(0.005)
             if job.abandoned < math.inf:
                 raise _Abandoned
 
-        began, cpu = time.monotonic(), time.thread_time()
+        began, share = time.monotonic(), self._cores.share() if self._cores else 0
         try:
             pace.set(checkpoint)
             checkpoint()
             return job.work()
         finally:
-            if job.bill is not None:
-                job.bill.append(time.thread_time() - cpu)
+            seconds = time.monotonic() - began
+            if self._cores and job.bill is not None:
+                job.bill.append(seconds * (share + self._cores.share()) / 2)
             with self._lock:
-                self._seconds.add(time.monotonic() - began)
-                self._running.discard(job)
+                self._seconds.add(seconds)
+                self.running.discard(job)
+
+    def _stands_aside(self, so_far: float) -> bool:
+        if so_far < _YIELD_SECONDS:
+            return any(lane.load for lane in self._yields_to)
+        return so_far < self._patience and any(lane._queued for lane in self._yields_to)
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
@@ -179,13 +212,16 @@ class Lane:
 class Lanes:
     def __init__(self, threads: int, capacity: int) -> None:
         self.threads = threads
-        self.text = Lane("text", 2, capacity)
-        self.reading = Lane("reading", threads, capacity)
-        self._scoring = {check: Lane(check, threads, capacity) for check in Check}
+        cores = Cores(threads)
+        self.text = Lane("text", 2, capacity, cores=cores)
+        self.reading = Lane("reading", threads, capacity, cores=cores)
+        self._scoring = {check: Lane(check, threads, capacity, cores=cores) for check in Check}
         self._shared = live = (self.text, self.reading, *self._scoring.values())
         self.long_text = Lane("long-text", 1, capacity, yields_to=live)
         self.bulk = Lane("bulk", 1, max(capacity // 32, 1), yields_to=live)
-        self.background = Lane("background", 1, max(capacity // 4, 1), yields_to=live)
+        self.background = Lane(
+            "background", 1, max(capacity // 4, 1), yields_to=live, patience=_BACKGROUND_YIELD_SECONDS
+        )
         self.ahead = Lane("ahead", 1, capacity, yields_to=live)
         # The local checker remembers the evidence of about two answers. More streams would evict each other.
         self.warming = threading.BoundedSemaphore(2)

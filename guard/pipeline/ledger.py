@@ -80,13 +80,13 @@ class Ledger:
         try:
             with suppress(Overloaded):
                 # Under load the rest are shed first, which leaves room for the audit's.
-                if record.audited or not assessor.lanes.background.is_crowded:
+                if record.audited or not assessor.is_busy:
                     await self._verify(assessor, record, unverified)
                 relevance = record.findings.relevance
                 if (
                     relevance
                     and not relevance.exact
-                    and (record.audited or not assessor.lanes.background.load)
+                    and (record.audited or not (assessor.lanes.background.load or assessor.is_busy))
                 ):
                     again = Case(record.turn, record.terms, done=frozenset({"message"}))
                     exact = (await assessor.assess(again, Depth.MONITORED, live=False)).findings.relevance

@@ -35,5 +35,5 @@ class Shedding:
         each = self._cost.value / self._cores
         self._clear_at = min(max(self._clear_at, now) + each, now + under_way * each)
 
-    def finished(self, cpu_seconds: float) -> None:
-        self._cost.add(cpu_seconds)
+    def finished(self, core_seconds: float) -> None:
+        self._cost.add(core_seconds)
