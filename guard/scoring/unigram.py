@@ -29,7 +29,7 @@ class Unigram:
         self._unknown, self._unknown_score = model.unk_id, min(self._scores) - _UNKNOWN_PENALTY
         self._longest, self._room = max(map(len, self._ids)), max_tokens - 2
         empty = {"type": "Unigram", "unk_id": 0, "vocab": [["<unk>", 0.0]]}
-        rest = {**parts, "model": empty, "added_tokens": [], "padding": None}
+        rest: dict[str, object] = {**parts, "model": empty, "added_tokens": [], "padding": None}
         self._rest = Tokenizer.from_buffer(msgspec.json.encode(rest))
         self._first, self._last = self._rest.encode("").ids
 
