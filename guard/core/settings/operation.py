@@ -86,7 +86,7 @@ class Limits(Section):
     """One guarded upstream call, first byte to last."""
     check_seconds: Seconds = 30
     """One check, with its wait in the queue."""
-    wait_seconds: Seconds = 1
+    wait_seconds: Seconds = 0.75
     """Requests are refused while the queue stands longer than this. A burst may wait 2.5 times as long."""
     scoring_queue: Count = 1024
     """Checks of one kind waiting or running in one worker."""
