@@ -11,4 +11,4 @@ images:
   # Where you pushed the image.
   - name: rag-guard
     newName: registry.example.com/rag-guard
-    newTag: 0.1.0
+    newTag: 0.2.0

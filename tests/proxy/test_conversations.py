@@ -75,8 +75,6 @@ def test_a_greeting_does_not_carry_a_question_past_the_gate(guard):
         (QUESTION, ANSWER, "and for interns?"),
         (QUESTION, ANSWER, "thanks", "You're welcome!", "and for interns?"),
         (QUESTION, ANSWER, "and for interns?", ANSWER, "what about contractors?"),
-        (QUESTION, "Which office are you in?", "Leeds"),
-        (QUESTION, f"{ANSWER} Shall I say when it expires?", "yes please"),
     ],
 )
 def test_a_follow_up_is_gated_with_its_history(start, upstream, said):
@@ -84,6 +82,15 @@ def test_a_follow_up_is_gated_with_its_history(start, upstream, said):
     upstream.says(GOOD)
     assert talk(guard, *said)[0] == ANSWER
     assert talk(guard, *said, passages=("The router's light turns blue when paired.",))[1] == "low_relevance"
+
+
+@pytest.mark.parametrize(
+    "said", [("Which office are you in?", "Leeds"), (f"{ANSWER} Shall I say when it expires?", "yes please")]
+)
+def test_a_short_reply_to_the_bot_is_answered_only_from_the_passages(guard, upstream, said):
+    upstream.says(GOOD)
+    assert talk(guard, QUESTION, *said)[0] == ANSWER
+    assert talk(guard, QUESTION, *said, passages=("The router's light turns blue when paired.",))[0] == PHRASE
 
 
 @pytest.mark.parametrize(

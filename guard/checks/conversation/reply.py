@@ -14,7 +14,7 @@ from guard.text.quantities import Amounts, quantities
 from guard.text.tokens import content_words, tokenise
 
 # The model's probability of a fact: below the first a sentence is exempt, and from the second it is one.
-_NO_FACT, _FACT = 0.1, 0.75
+_NO_FACT, _FACT = 0.1, 0.85
 # The share of a sentence's topical words that the evidence must have in one place, to stand behind it.
 _COPIED, _SUPPORTED, _FEWEST_WORDS = 0.8, 0.6, 3
 _SAME_MEANING = 0.7
