@@ -99,6 +99,8 @@ def start(upstream, tmp_path, _empty_log, _http):
             "upstream": {"url": upstream.url},
             "store": {"url": f"sqlite:///{log}"},
             "faithfulness": {"mode": "off"},
+            # Or a busy machine would shed requests.
+            "limits": {"wait_seconds": 60},
         }
         running.append(Running(Settings.model_validate(merged(base, sections)), _http))
         return running[-1]
