@@ -11,8 +11,8 @@ from guard.scoring.models import load_embedder
 from guard.text.markdown import plain
 from training import turns
 
-# As with the checker, good sentences far outnumber faulty ones in real traffic.
-_FAULT_WEIGHT = 0.6
+# At this weight, the default limit blocks about one good sentence in twenty.
+_FAULT_WEIGHT = 1.5
 
 
 def main() -> None:
@@ -44,7 +44,7 @@ def main() -> None:
     for kind in ("faulty", "off-topic"):
         chosen = np.isin(kinds, ["good", kind])
         print(f"AUROC, {kind}: {roc_auc_score(kinds[chosen] == kind, risks[chosen]):.2f}")
-    for limit in (0.5, 0.6, 0.7, 0.8):
+    for limit in (0.7, 0.8, 0.85, 0.9):
         print(
             f"Over {limit}:",
             {kind: f"{(risks[kinds == kind] > limit).mean():.0%}" for kind in set(kinds.tolist())},

@@ -93,8 +93,8 @@ class Faithfulness:
 
 
 def answer_risk(risks: Sequence[float]) -> float:
-    """Never below the riskiest claim's. The squares keep many faint doubts from adding up to much."""
-    return math.sqrt(1 - math.prod(1 - risk**2 for risk in risks))
+    """Never below the riskiest claim's. The powers keep many faint doubts from adding up to much."""
+    return math.pow(1 - math.prod(1 - risk**4 for risk in risks), 1 / 4)
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ class Signals(NamedTuple):
 
 
 # A logistic model of "unsupported", fitted by training/meaning.py.
-WEIGHTS, BIAS = Signals(-3.04, -3.66, 2.02, -5.02), 3.78
+WEIGHTS, BIAS = Signals(-2.82, -3.2, 1.96, -4.77), 4.36
 
 
 def risks_by_meaning(claims: Sequence[str], turn: Turn, embedder: Embedder) -> list[float]:

@@ -21,7 +21,7 @@ from guard.scoring.onnx_model import session_of
 # Enough for the evidence of the last few answers, which a stream's later sentences read again.
 _REMEMBERED_BYTES = 64 * 2**20
 # Added to the logits. Half of the claims in training are faulty, and far fewer in real traffic.
-PRIOR = (0.0, -0.7, 0.0)
+PRIOR = (0.0, -1.1, 0.0)
 
 
 class Encoded(NamedTuple):
