@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from py3langid.langid import LanguageIdentifier
 
 _SURE = 0.7
-_UNLIKELY = 0.001
+_UNLIKELY = 0.01
 _SAMPLE_CHARS = 300
 # A few words, or a name or code, can look like any language.
 _ENOUGH_LETTERS = 15

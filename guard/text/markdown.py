@@ -15,7 +15,9 @@ from guard.text.sentences import sentences, well_formed
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "reference", "lheading"])
 _NEWLINE = re.compile(r"\r\n?|\n")
 _CODE_SPAN = re.compile(r"`[^`\n]{1,500}`")
-_MARKER = re.compile(r"(?:> ?)*(?:(?P<heading>#{1,6})|(?P<item>[-*•+]|\d{1,3}[.)]))(?: +|$)|(?:> ?)+")
+_MARKER = re.compile(
+    r"(?:> ?)*(?:(?P<heading>#{1,6})|(?P<item>[-*•+]|\d{1,3}(?:\)|\.(?= +\S))))(?: +|$)|(?:> ?)+"
+)
 _BOLD_LINE = re.compile(r"\*\*[^*.!?]+\*\*:?")
 _HAS_MARKUP = re.compile(r"[*_`\[&\\]")
 _TAG = re.compile(

@@ -65,7 +65,6 @@ def brief_of(answer, passage, question="What is the rule?", checker=None):
             "The Finance team approves them.",
         ),
         ("Must staff wear gloves when handling raw meat?", RULES, "No.", "Yes."),
-        ("Can I sit outside?", SHOP, "Luna has outdoor seating.", "Luna has no outdoor seating."),
         (
             "When is it open?",
             SHOP,
@@ -202,7 +201,13 @@ def test_the_users_figure_is_marked_as_theirs_and_is_no_evidence():
 def test_a_fact_stays_a_claim_though_the_checker_sees_none():
     checker = Blind()
     checker.weigh = lambda question, briefs: [Verdict(0.45, 0.55)] * len(briefs)
-    assert check("Refunds take 40 days.", checker=checker).risk == pytest.approx(0.45)
+    assert check("Refunds take 14 days.", checker=checker).risk == pytest.approx(0.45)
+    assert check("Shall I ask Imogen?", checker=checker).risk > MAX_RISK
+
+
+def test_a_records_false_field_makes_its_opposite_the_riskier():
+    wrong, right = (check(f"Luna has {no}outdoor seating.", SHOP, "Can I sit outside?") for no in ("", "no "))
+    assert wrong.risk > right.risk + 0.3
 
 
 def test_the_address_of_a_passage_is_not_read_as_a_claim():

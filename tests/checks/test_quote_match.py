@@ -337,3 +337,9 @@ def test_any_text_gives_no_span_or_one_inside_the_passage(text, start, length):
     passage = text * 3
     span = find_quote(passage[start : start + length], [passage])
     assert span is None or 0 <= span.start < span.end <= len(passage)
+
+
+def test_dots_in_the_passages_code_are_no_ellipsis():
+    passage = "When no host is given, `connect(...)` will raise an error."
+    assert find_quote(passage, [passage])
+    assert not find_quote(passage.replace("raise", "log"), [passage])

@@ -176,6 +176,7 @@ def test_without_a_model_every_sentence_is_a_fact():
         ("Call `a.b(). C` first. Then wait.", ["Call a.b(). C first.", "Then wait."]),
         ("1. Run:\n   ```py\n   x = a.b. C\n   y = 2\n   ```\nDone.", ["Run:", "x = a.b. C\ny = 2", "Done."]),
         ("Use `rows[1]`, not rows[2].", ["Use rows[1], not rows[2]."]),
+        ("240.", ["240."]),
         ("[a]: Leave is unlimited", ["[a]: Leave is unlimited"]),
         ("年假有二十天。病假有十天。", ["年假有二十天。", "病假有十天。"]),
     ],

@@ -154,8 +154,15 @@ def _pieces(quote: str) -> list[_Piece]:
 
 
 def _find(quote: str, passage: _Passage) -> tuple[int, int] | None:
-    if not (pieces := _pieces(quote)):
-        return None
+    pieces = _pieces(quote)
+    found = _find_pieces(pieces, quote, passage) if pieces else None
+    # The dots may be the passage's own, as in `connect(...)`.
+    if not found and _ELLIPSIS.search(quote) and "..." in passage.text and (tokens := tokenise(quote)):
+        return _find_pieces([_Piece(quote, tokens)], quote, passage)
+    return found
+
+
+def _find_pieces(pieces: list[_Piece], quote: str, passage: _Passage) -> tuple[int, int] | None:
     # Each chain is the pieces so far: where the first began, and where the last ended.
     chains = _true_places(pieces[0], passage)
     for piece in pieces[1:]:

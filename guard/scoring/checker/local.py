@@ -21,7 +21,14 @@ from guard.scoring.onnx_model import session_of
 # Enough for the evidence of the last few answers, which a stream's later sentences read again.
 _REMEMBERED_BYTES = 64 * 2**20
 # Added to the logits. Half of the claims in training are faulty, and far fewer in real traffic.
-PRIOR = (0.0, -1.1, 0.0)
+PRIOR = (0.0, -1.2, 0.0)
+# Added for a figure that nothing accounts for. The model cannot do sums, so it gets little say there.
+UNEXPLAINED = (0.0, 4.0, 0.0)
+
+
+def offsets(brief: Brief) -> NDArray[np.float64]:
+    unexplained = any(each.mark == Mark.UNEXPLAINED for each in brief.marks)
+    return np.array(PRIOR) + np.array(UNEXPLAINED) * unexplained
 
 
 class Encoded(NamedTuple):
@@ -61,7 +68,7 @@ class TrainedChecker:
             said = blocks.claim_block(self._tokenizer, brief)
             claim = self._encode(said, [*zip(evidence, blocks.sights(brief, windows), strict=True), *context])
             context[1:] = [(claim, np.full(len(said.ids), blocks.PREVIOUS))]
-            shares = np.exp(claim.logits - claim.logits.max() + PRIOR)
+            shares = np.exp(claim.logits - claim.logits.max() + offsets(brief))
             verdicts.append(Verdict(*(shares[1:] / shares.sum()).tolist()))
         return verdicts
 
