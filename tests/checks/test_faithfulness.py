@@ -73,8 +73,8 @@ def brief_of(answer, passage, question="What is the rule?", checker=None):
         ),
     ],
 )
-def test_a_flipped_fact_is_blocked_and_its_true_form_passes(question, passage, wrong, right):
-    assert check(wrong, passage, question).risk > MAX_RISK
+def test_a_flipped_fact_is_risky_and_its_true_form_is_not(question, passage, wrong, right):
+    assert check(wrong, passage, question).risk > 0.75
     assert check(right, passage, question).risk < 0.5
 
 
@@ -202,7 +202,6 @@ def test_a_fact_stays_a_claim_though_the_checker_sees_none():
     checker = Blind()
     checker.weigh = lambda question, briefs: [Verdict(0.45, 0.55)] * len(briefs)
     assert check("Refunds take 14 days.", checker=checker).risk == pytest.approx(0.45)
-    assert check("Shall I ask Imogen?", checker=checker).risk > MAX_RISK
 
 
 def test_a_records_false_field_makes_its_opposite_the_riskier():

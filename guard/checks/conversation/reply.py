@@ -62,7 +62,7 @@ class Reader:
         """Doubt about a sentence leads to checking it. A list item takes its sense from its list."""
         if not self._embedder or piece.form not in (Form.SENTENCE, Form.HEADING):
             return True
-        if self._is_supported(piece.text, _SUPPORTED) or self.brings_detail(piece.text):
+        if self._is_supported(piece.text, _SUPPORTED) or self._brings_detail(piece.text):
             return True
         return self._embedder.acts(piece.text)[Act.FACT] >= _NO_FACT
 
@@ -100,7 +100,7 @@ class Reader:
         words = frozenset(content_words(text))
         return len(words) >= _FEWEST_WORDS and self._evidence.support(words)[0] >= share
 
-    def brings_detail(self, text: str) -> bool:
+    def _brings_detail(self, text: str) -> bool:
         """A figure, name, link or term that neither the evidence nor the user gave."""
         capitalised = (word for word in re.findall(r"\w+", text)[1:] if word[0].isupper() and len(word) > 1)
         names = content_words(" ".join([*capitalised, *_TERM.findall(text)]))

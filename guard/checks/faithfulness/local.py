@@ -15,7 +15,6 @@ from guard.text.markdown import Form, Piece
 
 # From this risk a claim counts as unsupported.
 UNSUPPORTED = 0.5
-_EXCUSE = 0.05
 
 
 def check_locally(
@@ -31,22 +30,12 @@ def check_locally(
         verdicts = checker.weigh(
             briefs.question, [briefs.of(text, texts[:at]) for at, text in enumerate(texts)]
         )
-    verdicts = [
-        _doubted(verdict) if reader.brings_detail(piece.text) else verdict
-        for piece, verdict in zip(pieces, verdicts, strict=True)
-    ]
     claims = tuple(
         Claim(answer[piece.start : piece.end], piece.start, piece.end, risk < UNSUPPORTED, risk)
         for piece, (risk, no_claim) in zip(pieces, verdicts, strict=True)
         if no_claim <= 0.5 or reader.states_fact(piece)
     )
     return Faithfulness(claims, answer_risk([claim.risk for claim in claims]), name)
-
-
-def _doubted(verdict: Verdict) -> Verdict:
-    """A sentence with a name or figure from nowhere is excused only if it is very surely no claim."""
-    total = 1 - verdict.no_claim * (1 - _EXCUSE)
-    return Verdict(verdict.unsupported / total, verdict.no_claim * _EXCUSE / total)
 
 
 def _without_links(text: str, turn: Turn) -> str:

@@ -21,9 +21,9 @@ from guard.scoring.onnx_model import session_of
 # Enough for the evidence of the last few answers, which a stream's later sentences read again.
 _REMEMBERED_BYTES = 64 * 2**20
 # Added to the logits. Half of the claims in training are faulty, and far fewer in real traffic.
-PRIOR = (0.0, -1.2, 0.0)
-# Added for a figure that nothing accounts for. The model cannot do sums, so it gets little say there.
-UNEXPLAINED = (0.0, 4.0, 0.0)
+PRIOR = (0.0, -1.3, 0.0)
+# Added for a figure that nothing accounts for. On the examples kept out, more catches no more.
+UNEXPLAINED = (0.0, 2.0, 0.0)
 
 
 def offsets(brief: Brief) -> NDArray[np.float64]:
