@@ -76,7 +76,7 @@ def claims(*risks):
 
 
 def test_as_few_claims_are_at_fault_as_will_bring_the_risk_within_the_limit():
-    found = Findings(faithfulness=claims(0.4, 0.9, 0.4, 0.1))
+    found = Findings(faithfulness=claims(0.45, 0.9, 0.45, 0.1))
     assert sorted(place.start for place in faulty_places(found, POLICY)) == [10, 20]
     assert faulty_places(found, replace(POLICY, enforced=(Check.LITERALS,))) == []
 

@@ -28,7 +28,7 @@ UNEXPLAINED = (0.0, 2.0, 0.0)
 
 def offsets(brief: Brief) -> NDArray[np.float64]:
     unexplained = any(each.mark == Mark.UNEXPLAINED for each in brief.marks)
-    return np.array(PRIOR) + np.array(UNEXPLAINED) * unexplained
+    return np.asarray(np.add(PRIOR, UNEXPLAINED) if unexplained else PRIOR, np.float64)
 
 
 class Encoded(NamedTuple):

@@ -21,8 +21,8 @@ class Words:
         self._vector = lru_cache(maxsize=2**13)(self._compute)
 
     def vectors(self, words: Sequence[str]) -> NDArray[np.float32]:
-        rows: NDArray[np.float32] = np.array([self._vector(word[:40]) for word in words], np.float32)
-        return rows.reshape(-1, len(self._middle))
+        rows = np.array([self._vector(word[:40]) for word in words], np.float32)
+        return np.asarray(rows.reshape(-1, len(self._middle)), np.float32)
 
     def _compute(self, word: str) -> NDArray[np.float32]:
         ids = self._tokenizer.encode(well_formed(word), add_special_tokens=False).ids
