@@ -28,6 +28,6 @@ class Words:
         ids = self._tokenizer.encode(well_formed(word), add_special_tokens=False).ids
         # Figures are all alike to the table, and 12 is no evidence of 14.
         if not ids or not word.isalpha():
-            return np.zeros_like(self._middle)
+            return np.zeros(len(self._middle), np.float32)
         vector = self._table[ids].mean(axis=0, dtype=np.float32) - self._middle
         return np.asarray(vector / np.linalg.norm(vector), np.float32)
