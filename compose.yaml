@@ -1,4 +1,4 @@
-# The guard, its log, Prometheus and Grafana. docs/metrics.md has the variables to set.
+# The guard, its log, Prometheus and Grafana. docs/operating.md has the variables to set.
 name: guard
 
 services:

@@ -1,4 +1,4 @@
-# docs/deploying.md has the steps. Apply with: kubectl apply -k config/kubernetes
+# docs/operating.md has the steps. Apply with: kubectl apply -k config/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

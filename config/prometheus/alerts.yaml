@@ -8,7 +8,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The guard is down
-          runbook_url: docs/runbook.md#guarddown
+          runbook_url: docs/monitoring.md#guarddown
           description: Prometheus cannot read the admin port {{ $labels.instance }}. Read the guard's output.
 
       # Long enough to let someone turn it off on purpose, and back on.
@@ -18,7 +18,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The guard has been left off
-          runbook_url: docs/runbook.md#guardswitchedoff
+          runbook_url: docs/monitoring.md#guardswitchedoff
           description: >-
             {{ $labels.profile }} on {{ $labels.instance }} passes every request unchecked. Set mode to enforce or shadow.
 
@@ -27,7 +27,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A change to the settings was refused
-          runbook_url: docs/runbook.md#guardsettingsnotreloaded
+          runbook_url: docs/monitoring.md#guardsettingsnotreloaded
           description: >-
             {{ $labels.instance }} kept its earlier settings. Its output gives the cause: mend the file before a restart.
 
@@ -40,7 +40,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The guard has stopped recognising traffic
-          runbook_url: docs/runbook.md#guardstoppedrecognisingtraffic
+          runbook_url: docs/monitoring.md#guardstoppedrecognisingtraffic
           description: >-
             It finds no passages in {{ $value | humanizePercentage }} of the requests to {{ $labels.profile }},
             and so cannot check them. The app's prompt may have changed: run `guard explain` on a request.
@@ -53,7 +53,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Abstentions have jumped
-          runbook_url: docs/runbook.md#guardabstentionsjumped
+          runbook_url: docs/monitoring.md#guardabstentionsjumped
           description: >-
             {{ $labels.profile }} abstains on {{ $value | humanizePercentage }} of questions. If the reason is
             no_context or low_relevance, check the index. If it is about quotes, check the model.
@@ -64,7 +64,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Gate scores have drifted
-          runbook_url: docs/runbook.md#guardscoresdrifted
+          runbook_url: docs/monitoring.md#guardscoresdrifted
           description: >-
             The last hour's scores for {{ $labels.profile }} are unlike those of the day before. Look for a change
             in the documents, retriever or questions, or for load that leaves scores as lower bounds.
@@ -75,7 +75,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Many requests end in an error
-          runbook_url: docs/runbook.md#guarderrorshigh
+          runbook_url: docs/monitoring.md#guarderrorshigh
           description: >-
             {{ $value | humanizePercentage }} of the requests to {{ $labels.profile }} fail.
             The dashboard's "Errors" panel gives the reason.
@@ -86,7 +86,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A check keeps breaking
-          runbook_url: docs/runbook.md#guardchecksfailing
+          runbook_url: docs/monitoring.md#guardchecksfailing
           description: >-
             {{ $labels.kind }} on {{ $labels.instance }}. Where the check fails open or only monitors, answers
             are leaving unchecked. The guard's output gives the cause.
@@ -96,7 +96,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Decisions are missing from the log
-          runbook_url: docs/runbook.md#guardlogdropping
+          runbook_url: docs/monitoring.md#guardlogdropping
           description: "{{ $labels.instance }} could not write them. Check the database at store.url, and its disk."
 
       - alert: GuardRatesUnreadable
@@ -105,7 +105,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The rates cannot be read from the log
-          runbook_url: docs/runbook.md#guardratesunreadable
+          runbook_url: docs/monitoring.md#guardratesunreadable
           description: Their panels and alerts are blank on {{ $labels.instance }}. Check the database at store.url.
 
       - alert: GuardWorkersRestarting
@@ -113,7 +113,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Workers keep dying
-          runbook_url: docs/runbook.md#guardworkersrestarting
+          runbook_url: docs/monitoring.md#guardworkersrestarting
           description: Check the memory of {{ $labels.instance }}. Each worker loads its own models.
 
       - alert: GuardAddedLatencyHigh
@@ -124,7 +124,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The guard is slowing replies
-          runbook_url: docs/runbook.md#guardaddedlatencyhigh
+          runbook_url: docs/monitoring.md#guardaddedlatencyhigh
           description: >-
             {{ $labels.instance }} adds {{ $value | humanizeDuration }} at the 95th percentile.
             The dashboard's "Time in each check" panel shows where.
@@ -136,7 +136,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The hallucination rate is high
-          runbook_url: docs/runbook.md#guardhallucinationratehigh
+          runbook_url: docs/monitoring.md#guardhallucinationratehigh
           description: >-
             At least {{ $value | humanizePercentage }} of the answers of {{ $labels.profile }} hold an unsupported
             claim. Read the worst on the review page, and consider enforcing faithfulness.
@@ -147,7 +147,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The false-abstention rate is high
-          runbook_url: docs/runbook.md#guardfalseabstentionratehigh
+          runbook_url: docs/monitoring.md#guardfalseabstentionratehigh
           description: >-
             {{ $labels.profile }} abstains on at least {{ $value | humanizePercentage }} of answerable questions.
             The dashboard's first panel shows which check is responsible.

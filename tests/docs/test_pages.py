@@ -53,7 +53,7 @@ def test_every_settings_example_is_valid(page):
 def test_the_python_examples_of_the_placements_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for block in blocks(ROOT / "docs/placements.md", "python"):
+    for block in blocks(ROOT / "docs/connecting.md", "python"):
         exec(block, names)
     assert names["decision"]["faithfulness"]["passed"]
 

@@ -41,16 +41,16 @@ def test_the_manual_names_every_alert_and_every_series_on_the_dashboard():
     used = re.findall(
         r"(?<!:)guard_\w+|(?<=alert: )\w+", DASHBOARD.read_text() + (PROMETHEUS / "alerts.yaml").read_text()
     )
-    manual = (ROOT / "docs/metrics.md").read_text()
+    manual = (ROOT / "docs/monitoring.md").read_text()
     names = {re.sub(r"_(bucket|sum|count)$", "", name) for name in used}
     assert not [name for name in names if name not in manual]
 
 
 def test_every_alert_links_to_its_own_entry_in_the_runbook():
     (group,) = YAML().load(PROMETHEUS / "alerts.yaml")["groups"]
-    entries = re.findall(r"^## (\w+)", (ROOT / "docs/runbook.md").read_text(), re.M)
+    entries = re.findall(r"^### (\w+)", (ROOT / "docs/monitoring.md").read_text(), re.M)
     assert {rule["alert"]: rule["annotations"]["runbook_url"] for rule in group["rules"]} == {
-        name: f"docs/runbook.md#{name.lower()}" for name in entries
+        name: f"docs/monitoring.md#{name.lower()}" for name in entries
     }
 
 

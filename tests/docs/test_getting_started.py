@@ -18,7 +18,7 @@ from tests.support.judging import answers_and_judges
 from tests.support.replies import GOOD, LEAVE, PHRASE, QUESTION
 from tests.support.servers import eventually
 
-PAGE = Path(__file__).parents[2] / "docs/rolling-out.md"
+PAGE = Path(__file__).parents[2] / "docs/getting-started.md"
 OFF_TOPIC = "Who won the 2018 World Cup?"
 
 
@@ -66,6 +66,8 @@ def test_the_path_works_as_the_page_gives_it(upstream, tmp_path, monkeypatch):
                 YAML().dump(merged(YAML().load(config), YAML().load(block)), config)
                 if "enforce" in block:
                     eventually(lambda: PHRASE in ask(OFF_TOPIC).text)
+            elif language == "console":
+                continue  # The installation, which needs a package index.
             elif block == "guard serve\n":
                 serve_and_send_traffic()
             else:
