@@ -92,7 +92,8 @@ class AsgiUpstream:
     async def close(self) -> None:
         """Waits for the app's background tasks, and raises what the app raised, for its own handlers."""
         for call in self._calls:
-            await asyncio.wait([call.task])
+            if not call.task.done():
+                await asyncio.wait([call.task])
             if call.crash:
                 raise call.crash
 

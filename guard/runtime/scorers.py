@@ -1,7 +1,7 @@
 """Binds the checks to the models that the settings name. A model is loaded when first needed."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 
 from guard.checks.case import Scorers
 from guard.checks.faithfulness.checkers import cascade_name
@@ -22,14 +22,16 @@ _JUDGES = ("judge", "upstream")
 
 
 def scorers_for(settings: Settings) -> Scorers:
+    embedder = cache(partial(embedder_of, settings))
+
     def relevance(turn: Turn, enough: float | None) -> Relevance:
         return relevance_of(settings, turn, enough)
 
     def faithfulness(answer: str, statements: Sequence[Piece], turn: Turn) -> Faithfulness:
         checker = load_checker(checker_model(settings), settings.device)
-        return check_locally(answer, statements, turn, checker, embedder_of(settings))
+        return check_locally(answer, statements, turn, checker, embedder())
 
-    return Scorers(relevance, faithfulness, partial(embedder_of, settings))
+    return Scorers(relevance, faithfulness, embedder)
 
 
 def prepare(settings: Settings) -> None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from guard.text.lexicon import NUMBER_WORDS, STOP_WORDS
@@ -11,9 +12,11 @@ from guard.text.sentences import UNSPACED
 
 _MARKS = "\u0300-\u036f\u0610-\u061a\u064b-\u065f\u0900-\u0963\u0981-\u0dff\u00ad\u200b-\u200d"
 _LETTER = rf"(?:[^\W\d_{UNSPACED}]|[{_MARKS}])"
+# Most tokens are `plain`, which is only a quicker way to the same `word`.
 _TOKEN = re.compile(
     rf"""
-      (?P<markup> \]\([^()\s]{{0,500}}\)
+      [ ]? (?P<plain> [A-Za-z]{{1,200}}+ (?![A-Za-z'\x80-\U0010ffff]) )
+    | (?P<markup> \]\([^()\s]{{0,500}}\)
                 | </?(?i:a|b|i|u|p|br|em|strong|span|div|li|[uo]l|t(?:[dhr]|able|body|head)|h\d|code
                         |su[bp])\b[^<>]{{0,300}}>
                 | &(?:nbsp|amp|quot|\#39); | \[\^?\d{{1,3}}\] | ^[ \t]{{0,8}}(?:>+|\+[ ]) | [-=]> )
@@ -24,6 +27,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+_THOUSANDS_COMMA = re.compile(r",(?<=\d,)(?=\d{3})")
 _FOLD = str.maketrans("−–’ʼ", "--''", "\u00ad\u200b\u200c\u200d")
 _CONTRACTED = {"cannot": "can", "can't": "can", "won't": "will", "shan't": "shall"}
 _NO_APOSTROPHE = re.compile(r"(do|does|did|is|are|was|were|has|have|had|ca|wo|could|should|would|must)nt")
@@ -48,12 +52,22 @@ class Token(NamedTuple):
 
 def tokenise(text: str) -> list[Token]:
     """Drops case, punctuation and markup; keeps signs, decimal points and currencies."""
-    return [
-        Token(word, *match.span())
-        for match in _TOKEN.finditer(text)
-        if match.lastgroup != "markup"
-        for word in _normalise(match[0][:200], match.lastgroup)
-    ]
+    return list(_tokens(text))
+
+
+def words_in(text: str) -> Iterator[str]:
+    """The words of `tokenise`, read only as far as they are asked for."""
+    return (token.word for token in _tokens(text))
+
+
+def _tokens(text: str) -> Iterator[Token]:
+    # A named tuple's own constructor costs as much as the rest.
+    new = tuple.__new__
+    for match in _TOKEN.finditer(text):
+        if (kind := match.lastgroup or "markup") != "markup":
+            start, end = match.span(kind)
+            for word in _normalise(match[kind][:200], kind):
+                yield new(Token, (word, start, end))
 
 
 def markup_in(text: str) -> list[tuple[int, int]]:
@@ -61,7 +75,7 @@ def markup_in(text: str) -> list[tuple[int, int]]:
 
 
 @lru_cache(maxsize=2**15)
-def _normalise(raw: str, kind: str | None) -> tuple[str, ...]:
+def _normalise(raw: str, kind: str) -> tuple[str, ...]:
     word = unicodedata.normalize("NFKC", raw).casefold().translate(_FOLD)
     if kind == "number":
         currency = re.findall("[$€£]", word)
@@ -83,9 +97,10 @@ def stem(word: str) -> str:
 
 def content_words(text: str) -> Iterator[str]:
     """Stems of the words that carry a topic: a quick, rough view for ranking text against text."""
-    plain = re.sub(r"(?<=\d),(?=\d{3})", "", unicodedata.normalize("NFKC", text).casefold())
-    for word in _PLAIN_WORD.findall(plain):
-        if _UNSPACED.match(word):
-            yield from word
-        elif word not in STOP_WORDS:
-            yield stem(word)
+    plain = _THOUSANDS_COMMA.sub("", unicodedata.normalize("NFKC", text).casefold())
+    return chain.from_iterable(map(_stems, _PLAIN_WORD.findall(plain)))
+
+
+@lru_cache(maxsize=2**15)
+def _stems(word: str) -> tuple[str, ...]:
+    return tuple(word) if _UNSPACED.match(word) else () if word in STOP_WORDS else (stem(word),)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from pylatexenc.latex2text import LatexNodes2Text, MacroTextSpec, get_default_latex_context_db
 
-_ENCODED = re.compile(r"&#?\w{2,10};|(?P<raised>[⁺⁻]?[⁰¹²³⁴-⁹]{1,9})")
+# It opens with one class of characters, so that `re` can skip ahead to them.
+_ENCODED = re.compile(r"[&⁺⁻⁰¹²³⁴-⁹](?:(?<=&)#?\w{2,10};|(?<=[⁺⁻])[⁰¹²³⁴-⁹]{1,9}|(?<![&⁺⁻])[⁰¹²³⁴-⁹]{0,8})")
 # As in Pandoc, a dollar sign with a space on its inner side, or a digit after it, closes no formula.
 _LATEX = re.compile(
     r"""\$\$[^$]{1,500}\$\$ | (?<!\\)\$(?=\S)[^$]{1,300}(?<![\s\\])\$(?!\d)
@@ -66,7 +67,7 @@ def _replaced(text: str, found: list[re.Match[str]], render: Callable[[re.Match[
 
 
 def _character(found: re.Match[str]) -> str:
-    return "^" + unicodedata.normalize("NFKC", found[0]) if found["raised"] else html.unescape(found[0])
+    return html.unescape(found[0]) if found[0][0] == "&" else "^" + unicodedata.normalize("NFKC", found[0])
 
 
 @lru_cache(maxsize=4096)

@@ -70,11 +70,15 @@ class FrameReader:
             return []
         if not data:
             return []
-        # Nearly every read is one whole event of one line.
+        # Nearly every read is whole events of one line each.
         between = self._framing is Framing.SSE and not (self._event or any(self._tail))
-        if between and (whole := _PLAIN_EVENT.fullmatch(data)):
-            self._after_return = False
-            return [Frame(_json(whole[1]), data)]
+        frames, at = [], 0
+        while between and (whole := _PLAIN_EVENT.match(data, at)):
+            frames.append(Frame(_json(whole[1]), whole[0]))
+            at, self._after_return = whole.end(), False
+        return frames if at == len(data) else frames + self._by_lines(data[at:])
+
+    def _by_lines(self, data: bytes) -> list[Frame]:
         # The two bytes of one line end may come apart.
         skip = self._after_return and data.startswith(b"\n")
         self._after_return = data.endswith(b"\r")

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from guard.text import lexicon
-from guard.text.tokens import tokenise
+from guard.text.tokens import words_in
 from guard.text.units import CURRENCIES, MONTHS, unit_named
 
 _LINE = re.compile(r"[^\n\f]+")
@@ -28,7 +28,7 @@ def without_furniture(text: str, quoted: str) -> str:
     lines = [line for line in _LINE.finditer(text) if line[0].strip()]
     spans = [*_line_numbers(lines)]
     if ends := [index for index in range(len(lines) - 1) if _ends_page(lines, index)]:
-        words = f" {' '.join(_words(quoted))} "
+        words = f" {' '.join(words_in(quoted))} "
         spans += [_margins(lines, index, words) for index in ends[:_MOST_PAGES]]
     if not spans:
         return text
@@ -63,7 +63,7 @@ def _is_number(line: str) -> bool:
 
 def _counts(number: re.Match[str]) -> bool:
     """Whether a unit or a month follows, which makes the number the sentence's own."""
-    following = _words(number.string[number.end() : number.end() + 40])[:1]
+    following = islice(words_in(number.string[number.end() : number.end() + 40]), 1)
     return any(unit_named(word) or word in MONTHS for word in following)
 
 
@@ -83,7 +83,7 @@ def _is_margin(line: Line, quoted: str, near_end: slice) -> bool:
     said = line[0].strip()
     if _is_number(said) or (said.isdecimal() and not _counts(line)):
         return True
-    words = _words(said[: _TITLE_CHARS + 1])
+    words = list(words_in(said[: _TITLE_CHARS + 1]))
     return (
         len(said) <= _TITLE_CHARS
         and not (said[0].islower() or said.isdecimal() or said[0] == "|")
@@ -94,7 +94,3 @@ def _is_margin(line: Line, quoted: str, near_end: slice) -> bool:
 
 def _gap(lines: list[Line], index: int) -> str:
     return lines[index].string[lines[index].end() : lines[index + 1].start()]
-
-
-def _words(text: str) -> list[str]:
-    return [token.word for token in tokenise(text)]

@@ -22,6 +22,8 @@ _START = re.compile(
     r"|(?P<block>^[ \t]{0,3}(?=>[ \t\"“*]))",
     re.I | re.M,
 )
+# Every start holds one of these, and they are far quicker to look for.
+_MAY_START = re.compile(r"[qQ>]")
 _ANSWER_LABEL = re.compile(
     r"(?:#{1,6} )?[*_]{0,3}(?:final )?answer[*_]{0,3} ?[:：](?:[*_]{1,3}(?!\w))?\s*", re.I
 )
@@ -93,7 +95,7 @@ def split_reply(reply: str, *, asked: bool = True) -> SplitReply:
     quotes: list[Quote] = []
     cuts: list[Edit] = []
     at, labelled = 0, not asked or any(start["label"] for start in _START.finditer(reply))
-    while start := _START.search(reply, at):
+    while _MAY_START.search(reply, at) and (start := _START.search(reply, at)):
         if start["block"] is not None and labelled:
             # The model has shown how it marks quotes, so this blockquote is a part of its answer.
             at = _line_end(reply, start.end())

@@ -5,10 +5,10 @@ modal needs no list in any language.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache, cached_property, lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from itertools import islice, pairwise, product, takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA, Indel
@@ -21,6 +21,8 @@ from guard.text import lexicon
 from guard.text.dictionary import is_misspelling
 from guard.text.tokens import Token, tokenise
 from guard.text.typeset import decoded, with_formulas
+
+T = TypeVar("T")
 
 MIN_WORDS = 4
 # How many places are tried for one run of words, so that repetitive text cannot make the search quadratic.
@@ -117,7 +119,13 @@ class QuoteFinder:
 
     def __init__(self, passages: Sequence[str]) -> None:
         self._texts = passages
-        self._decoded, self._with_formulas, self._read = cache(decoded), cache(with_formulas), cache(_Passage)
+        self._made: dict[tuple[object, ...], Any] = {}
+
+    def _once(self, make: Callable[..., T], *given: object) -> T:
+        """`functools.cache` takes as long to set up as most quotes take to find."""
+        if (key := (make, *given)) not in self._made:
+            self._made[key] = make(*given)
+        return cast(T, self._made[key])
 
     def find(self, quote: str) -> Span | None:
         quote = decoded(quote).text
@@ -128,22 +136,22 @@ class QuoteFinder:
         forms = dict.fromkeys((quote, bare, _BETWEEN_ROWS.sub("| … |", bare)))
         for search in (self._as_written, self._as_printed):
             for form, index in product(forms, likeliest_first):
-                source = self._decoded(self._texts[index])
+                source = self._once(decoded, self._texts[index])
                 if found := search(form, source.text):
                     return Span(index, *source.source_span(*found))
         return None
 
     def _as_written(self, quote: str, text: str) -> tuple[int, int] | None:
-        return _find(quote, self._read(text))
+        return _find(quote, self._once(_Passage, text))
 
     def _as_printed(self, quote: str, text: str) -> tuple[int, int] | None:
         """With LaTeX set as its symbols, and without the margins of a PDF's pages."""
-        ours, theirs = self._with_formulas(quote).text, self._with_formulas(text)
+        ours, theirs = self._once(with_formulas, quote).text, self._once(with_formulas, text)
         body = without_furniture(theirs.text, ours)
         if (ours, body) == (quote, text):
             return None
         formulas = tuple((change.start, change.end) for change in theirs.changes)
-        found = _find(ours, self._read(body, formulas))
+        found = _find(ours, self._once(_Passage, body, formulas))
         return found and theirs.source_span(*found)
 
 
@@ -183,7 +191,6 @@ def _find_pieces(pieces: list[_Piece], quote: str, passage: _Passage) -> tuple[i
 def _true_places(piece: _Piece, passage: _Passage) -> list[tuple[int, int]]:
     places = list(_places([token.word for token in piece.tokens], passage))
     first, last = piece.tokens[0].start, piece.tokens[-1].end
-    ours = cache(lambda: code.pieces(piece.text, first, last))
 
     def is_copy(start: int, end: int) -> bool:
         """Most quotes are, and then there is no need to find out what in them is code."""
@@ -194,7 +201,10 @@ def _true_places(piece: _Piece, passage: _Passage) -> list[tuple[int, int]]:
             and code.stands_free(piece.text, first, last)
         )
 
-    return [each for each in places if is_copy(*each) or not code.differs(ours(), passage.code_in(*each))]
+    if all(is_copy(*each) for each in places):
+        return places
+    ours = code.pieces(piece.text, first, last)
+    return [each for each in places if is_copy(*each) or not code.differs(ours, passage.code_in(*each))]
 
 
 def _places(words: list[str], passage: _Passage) -> Iterator[tuple[int, int]]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from guard.checks.conversation.statements import split_answer
 from guard.core.roles import Act, Embedder
@@ -11,7 +12,7 @@ from guard.text.evidence import Evidence
 from guard.text.lexicon import NEGATIONS
 from guard.text.markdown import Form, Piece
 from guard.text.quantities import Amounts, quantities
-from guard.text.tokens import content_words, tokenise
+from guard.text.tokens import content_words, words_in
 
 # The model's probability of a fact: below the first a sentence is exempt, and from the second it is one.
 _NO_FACT, _FACT = 0.1, 0.85
@@ -42,11 +43,11 @@ class Reader:
 
     def read(self, answer: str, phrase: str, *, quoted: bool = False) -> Reading:
         """It stops at the first fact, since the checks then treat the reply alike whatever else it does."""
-        wanted = _words(phrase)
+        wanted = list(words_in(phrase))
         found = list(split_answer(answer))
         if not answer.strip() or (wanted and _opens_with(found, wanted)):
             return Reading((), states_fact=False, declines=True)
-        pieces = tuple(piece for piece in found if _words(piece.text) != wanted)
+        pieces = tuple(piece for piece in found if _opening(piece, len(wanted) + 1) != wanted)
         declines = len(pieces) < len(found)
         for index, piece in enumerate(pieces):
             act = Act.FACT if index >= _MOST_READ else self._act(piece, quoted)
@@ -88,7 +89,7 @@ class Reader:
         if span is None:
             return False
         source = self._turn.evidence[span.passage][span.start : span.end]
-        if NEGATIONS.isdisjoint(_words(source)) and embedder.acts(source)[Act.DECLINING] < _NO_FACT:
+        if NEGATIONS.isdisjoint(words_in(source)) and embedder.acts(source)[Act.DECLINING] < _NO_FACT:
             return False
         given = Amounts(quantities(source))
         if not all(each.vague or given.states(each) for each in quantities(text)):
@@ -127,11 +128,11 @@ def _opens_with(pieces: list[Piece], phrase: list[str]) -> bool:
     """The phrase may be several sentences, but it ends where one does."""
     said: list[str] = []
     for piece in pieces:
-        said += _words(piece.text)
+        said += _opening(piece, len(phrase) + 1)
         if len(said) >= len(phrase):
             break
     return said == phrase
 
 
-def _words(text: str) -> list[str]:
-    return [token.word for token in tokenise(text)]
+def _opening(piece: Piece, words: int) -> list[str]:
+    return list(islice(words_in(piece.text), words))

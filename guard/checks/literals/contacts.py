@@ -18,7 +18,7 @@ from guard.core.findings import Literal
 _RUN = re.compile(
     r"(?:[^\s\"`|\[\]\\<>\u3000-\u9fff\uff00-\uffef]|<[\w-]{1,40}>(?=[./:])|(?<=[/=])<[\w-]{1,40}>){4,600}"
 )
-_MAY_LINK = re.compile(r"://|\w\.[a-z]{2}", re.I)
+_MAY_LINK = re.compile(r"[:.](?:(?<=:)//|(?<=\w\.)(?i:[a-z]{2}))")
 _TARGET = re.compile(r"\]\(<?(?!\w+:|#|www\.)([^\s()<>]{0,300}[/.][^\s()<>]{1,300})>?[ )]")
 _LINK = re.compile(r"(?:\w+:)?(?://)?(?:[^/@]*@)?(?:www\.)?([^/:?#]*)(?::\d+)?([^?#]*)\??([^#]*)", re.I)
 _ANY_LINK = re.compile(r"(?<![\w.-])(?:[\w-]{1,63}\.){1,8}[a-z]{2,24}(?::\d+)?(?:[/?][^\s\"'`<>|\]]*)?", re.I)
@@ -180,7 +180,7 @@ class Contacts:
 
 def _links(text: str) -> Iterator[tuple[int, int, bool]]:
     finder = None
-    for run in _RUN.finditer(text):
+    for run in _RUN.finditer(text) if _MAY_LINK.search(text) else ():
         if not _MAY_LINK.search(run[0]) or re.match(r"[^/]*(?://)?[^/]*[<{$]", run[0]):
             continue
         finder = finder or LinkifyIt()

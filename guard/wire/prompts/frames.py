@@ -11,15 +11,16 @@ from typing import NamedTuple
 from guard.text.language import is_plainly_english
 from guard.wire.prompts import shapes
 from guard.wire.prompts.layout import Layout, bare_question, closing_words
+from guard.wire.prompts.lines import LinePattern
 from guard.wire.prompts.marks import QUESTION_MARK, Label, Mark, blocks, labels, questions, skip_space
 from guard.wire.prompts.passages import is_itemised, is_nothing, split_passages
 
-_OPENER = re.compile(
-    r"^[ \t]{0,8}(?:<(?P<tag>[^\W\d][\w-]{0,30})>|(?P<fence>```|~~~|\"\"\")\w{0,12}[ \t\r]*$)", re.M
+_OPENER = LinePattern(
+    r"^[ \t]{0,8}(?:<(?P<tag>[^\W\d][\w-]{0,30})>|(?P<fence>```|~~~|\"\"\")\w{0,12}[ \t\r]*$)"
 )
 _TAG = re.compile(r"<([^\W\d][\w-]{0,30})>")
-_RULE = re.compile(r"^[ \t]{0,8}([-=*_#~])\1{2,200}[ \t\r]*$", re.M)
-_ANNOUNCER = re.compile(r"^[^\n]{0,200}[:：][ \t\r]*$", re.M)
+_RULE = LinePattern(r"^[ \t]{0,8}([-=*_#~])\1{2,200}[ \t\r]*$")
+_ANNOUNCER = LinePattern(r"^[^\n]{0,200}[:：][ \t\r]*$")
 _MOST_TRIED = 20
 # How near the end a label must be, to be the question's though others follow: if it asks, and if it does not.
 _QUESTION_CHARS, _LATE_CHARS = 600, 160
@@ -33,7 +34,11 @@ class _Frame(NamedTuple):
 
 def read_framed_user(text: str, system: str) -> Layout | None:
     """A marked block of prose, then a marked question. Known marks ahead of the question are not for here."""
-    found, known, asks = labels(text), blocks(text), questions(text)
+    if known := blocks(text):
+        above = text[: known[0].opener.start]
+        if not (labels(above) or _OPENER.search(above)):
+            return None
+    found, asks = labels(text), questions(text)
     for frame in islice(_frames(text, found), _MOST_TRIED):
         if frame.closer:
             end, ask = frame.closer.start, _mark_after(text, found, frame)

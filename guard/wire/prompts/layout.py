@@ -10,7 +10,7 @@ from guard.wire.prompts.passages import NUMBER
 _QUESTION_END = re.compile(r"</(?:user_)?(?:question|query)>", re.I)
 _INLINE_CUE = re.compile(r"(?<=[?.!]) (?:helpful )?answer:$", re.I)
 _CLOSING_WORDS = re.compile(
-    r"(?:\A|\n[ \t\r]{0,24}\n)\s{0,24}(?:(?:#{1,6} |\*\*)?(?:instructions?|rules|guidelines)[:*\n]"
+    r"\n[ \t\r]{0,24}\n\s{0,24}(?:(?:#{1,6} |\*\*)?(?:instructions?|rules|guidelines)[:*\n]"
     r"|(?:please )?(?:answer|reply|respond|use only|only use|using|based on|given the"
     r"|if the (?:answer|context))\b)(?=(?s:.){0,200}?\b(?:context|documents|passages|sources)\b)",
     re.I,
@@ -52,5 +52,8 @@ def bare_question(text: str) -> str:
 def closing_words(block: str) -> tuple[str, str]:
     """Parts a block that has no closing mark from the instructions that follow its passages."""
     last = max((number.end() for number in NUMBER.finditer(block)), default=0)
-    found = _CLOSING_WORDS.search(block, max(last, len(block) - _CLOSING_CHARS))
+    start = max(last, len(block) - _CLOSING_CHARS)
+    if not start and _CLOSING_WORDS.match(f"\n\n{block}"):
+        return "", block
+    found = _CLOSING_WORDS.search(block, start)
     return (block[: found.start()], block[found.start() :]) if found else (block, "")

@@ -7,18 +7,20 @@ from enum import Enum, auto
 from functools import lru_cache
 from itertools import islice
 
+from guard.wire.prompts.lines import LinePattern
+
 _SORT = (
     r"(?:(?:the|relevant|retrieved|provided|given|reference|source|supporting|new|search|additional) ){0,2}"
 )
 _MATERIAL = r"contexts?|documents|passages|sources|excerpts|snippets|chunks|search results|knowledge base"
 
 
-def _label(names: str) -> re.Pattern[str]:
+def _label(names: str) -> LinePattern:
     """`Name:`, `**Name:**`, `## Name` or `=== NAME ===`, at the start of a line."""
-    return re.compile(
+    return LinePattern(
         rf"^(?P<indent>[ \t]{{0,24}}+)(?P<heading>#{{1,6}} ?|\*\*|__|[=-]{{2,8}} ?|\[)?[*_]{{0,2}}(?:{names})"
         r"(?:[*_]{0,2} ?[:：](?:\*\*|__)?|(?(heading)[*_#=\] -]{0,10}\r?$|(?!)))",
-        re.I | re.M,
+        re.I,
     )
 
 
@@ -32,7 +34,7 @@ _TAG = re.compile(
     re.I,
 )
 _ITEMS = frozenset({"document", "doc", "passage", "source", "numbered"})
-_RULE = re.compile(r"^[ \t]{0,24}+(-{3,200}+)[ \t\r]{0,8}$", re.M)
+RULE = LinePattern(r"^[ \t]{0,24}+(-{3,200}+)[ \t\r]{0,8}$")
 _LEAD_IN = re.compile(
     rf"\b(?:(?:following|these|this|here (?:is|are)) (?:\w{{1,12}} ){{0,4}}(?:{_MATERIAL}|information)"
     rf"|(?:{_MATERIAL}|information) below)\b",
@@ -43,13 +45,12 @@ _SPACE = re.compile(r"\s*")
 _SPEAKER = _label("user|human")
 # Up to three words in any script.
 _NAME = r"[^\W\d_][\w'’-]{0,24}(?: [^\W\d_][\w'’-]{0,24}){0,2}"
-_ANY_LABEL = re.compile(
+_ANY_LABEL = LinePattern(
     rf"^[ \t]{{0,24}}+(?:(?:#{{1,6}} )?[*_]{{0,2}}({_NAME})[*_]{{0,2}} ?(?::(?!\S)|:\*\*|：)"
-    rf"|(?:#{{1,6}} |\*\*|[=-]{{2,8}} ?|\[|【)({_NAME})[*=\]】 -]{{0,10}}\r?$)",
-    re.M,
+    rf"|(?:#{{1,6}} |\*\*|[=-]{{2,8}} ?|\[|【)({_NAME})[*=\]】 -]{{0,10}}\r?$)"
 )
 # LangChain4j's, between the question and the passages.
-_INJECTED = re.compile(r"(?<=\n\n)Answer using the following information:\n")
+_INJECTED = re.compile(r"Answer(?<=\n\nAnswer) using the following information:\n")
 _MOST_LABELS = 2000
 QUESTION_MARK = re.compile(r"[?？؟]")
 
@@ -150,7 +151,7 @@ def _labels(text: str) -> Iterator[Block]:
 
 def _rules(text: str) -> Iterator[Block]:
     """Only the first announced rule opens a block: documents and Markdown have rules of their own."""
-    rules = _RULE.finditer(text)
+    rules = RULE.finditer(text)
     for rule in rules:
         above = text[max(0, rule.start() - 300) : rule.start()].rstrip()
         # Under a label, or when short, a rule more often parts one passage from the next.

@@ -2,11 +2,14 @@
 
 import html
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
 from guard.core.turn import Passage
 from guard.wire.prompt import passage_of
+from guard.wire.prompts.lines import LinePattern
+from guard.wire.prompts.marks import RULE
 
 _ITEM = re.compile(
     r"<(/?)(document|doc|passage|source|chunk|result|context)(?: ([^<>\n]{0,2000}))?>"
@@ -18,12 +21,12 @@ _ATTRIBUTE = re.compile(r'(?<![\w-])(\w{1,20})="([^"]{1,2000})"')
 _INNER_FIELD = re.compile(r"<(title|source)>([^<>\n]{1,2000})</")
 _SOURCE_KEYS = ("title", "name", "filename", "file_name", "document_name", "url", "link", "source")
 _INNER_TAG = re.compile(r"</?(?:document_content|documents|content|text|source|source_id|title)>")
-NUMBER = re.compile(
+NUMBER = LinePattern(
     r"^[ \t]{0,24}+(?:\[(?:(?:doc(?:ument)?|source|passage) ?)?(\d{1,6})\]:?"
     r"|(?:document|source|passage|chunk) ?\[?(\d{1,6})\]? ?:)",
-    re.I | re.M,
+    re.I,
 )
-_FILE = re.compile(r"^([^\s:][^\n:]{0,150}\.[a-z]{2,4}(?:#[\w=-]{1,30})?): ", re.M)
+_FILE = LinePattern(r"^([^\s:][^\n:]{0,150}\.[a-z]{2,4}(?:#[\w=-]{1,30})?): ")
 PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*+\n")
 _NOTHING = re.compile(
     r"[\W_]*+(?:(?:none|null|n/a|empty|empty response|nothing(?: was)? found"
@@ -33,7 +36,6 @@ _NOTHING = re.compile(
     r"| for [^\n]{0,200})?)[\W_]*+)?",
     re.I,
 )
-_RULE = re.compile(r"^[ \t]{0,24}+-{3,200}+[ \t\r]{0,8}$", re.M)
 _FENCES = ('"""', "'''", "```")
 # Shorter than this, a paragraph is a heading or a line of metadata, and belongs with the next.
 _HEADING_CHARS = 80
@@ -51,13 +53,21 @@ def is_itemised(block: str) -> bool:
 
 
 def split_passages(block: str) -> tuple[Passage, ...]:
-    block = _RULE.sub("", block).strip()
+    block = "".join(_between_rules(block)).strip()
     if block[:3] in _FENCES and block.endswith(block[:3]):
         block = block[3:-3].strip()
     if is_nothing(block):
         return ()
     pieces = _tagged(block) or _headed(block, NUMBER) or _headed(block, _FILE) or _paragraphs(block)
     return tuple(passage for passage in pieces if passage.text)
+
+
+def _between_rules(block: str) -> Iterator[str]:
+    at = 0
+    for rule in RULE.finditer(block):
+        yield block[at : rule.start()]
+        at = rule.end()
+    yield block[at:]
 
 
 def sourced(text: str, id: str | None, fields: Any) -> Passage:
@@ -86,7 +96,7 @@ def _tagged(block: str) -> list[Passage]:
     return pieces
 
 
-def _headed(block: str, head: re.Pattern[str]) -> list[Passage]:
+def _headed(block: str, head: LinePattern) -> list[Passage]:
     if not head.match(block):
         return []
     heads = list(head.finditer(block))

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from guard.core.turn import Passage
 from guard.wire.prompts.layout import Layout, closing_words, without_cue
+from guard.wire.prompts.lines import LinePattern
 from guard.wire.prompts.marks import Block, Kind, blocks, lead_in, questions, skip_space, speakers
 from guard.wire.prompts.passages import NUMBER, is_itemised, split_passages
 from guard.wire.prompts.ragflow import read_chunks
 
-_TRANSCRIPT = re.compile(
-    r"^<(?:histories|chat_history)>|^(?:#{1,6} )?(?:chat|conversation) history:?[ \t\r]{0,8}$", re.I | re.M
+_TRANSCRIPT = LinePattern(
+    r"^<(?:histories|chat_history)>|^(?:#{1,6} )?(?:chat|conversation) history:?[ \t\r]{0,8}$", re.I
 )
 _STOCK_HINT = re.compile(r"following pieces of (?:retrieved )?context", re.I)
 _NAMES_CONTEXT = re.compile(r"(?:context|documents|passages|excerpts)(?: below)?:\s{0,12}\Z", re.I)

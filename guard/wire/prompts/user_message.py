@@ -10,6 +10,7 @@ from itertools import islice, pairwise
 
 from guard.wire.prompts import open_webui
 from guard.wire.prompts.layout import Layout, bare_question, closing_words, without_cue
+from guard.wire.prompts.lines import LinePattern
 from guard.wire.prompts.marks import (
     ANSWER,
     QUESTION_MARK,
@@ -26,7 +27,7 @@ from guard.wire.prompts.marks import (
 from guard.wire.prompts.passages import NUMBER, PARAGRAPH_BREAK, split_passages
 
 _INSTRUCTS = re.compile(r"\b(?:answer|context|documents|passages|sources|assistant|respond)", re.I)
-_SURROUNDED = re.compile(r"^[^\n]{1,200}? (-{12,200})[ \t\r]{0,8}\n\s{0,8}\1[ \t\r]{0,8}$", re.M)
+_SURROUNDED = LinePattern(r"^[^\n]{1,200}? (-{12,200})[ \t\r]{0,8}\n\s{0,8}\1[ \t\r]{0,8}$")
 _SPACED = re.compile(r"\n[ \t\r]*+\n\Z")
 _TITLE = re.compile(r"[^\n]{0,60}(?<![.!?。\s])\s{0,4}")
 
