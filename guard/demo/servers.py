@@ -24,6 +24,8 @@ from guard.files.settings import load_settings
 # The local model is too small to copy a sentence out, so the guard finds it, and holds the answer to it.
 CANNOT_QUOTE = {"citation": {"source": "guard"}, "faithfulness": {"mode": "enforce"}}
 CAN_QUOTE = {"citation": {"source": "model"}, "faithfulness": {"mode": "enforce"}}
+# No key is written to the settings file.
+_WITH_KEYS = ("GUARD_JUDGE", "GUARD_GATE")
 
 
 class Process:
@@ -31,10 +33,9 @@ class Process:
         self._name, self._log = name, log
         # The settings file already holds these, less any that point at a real deployment's log or ports.
         environment = {
-            key: value for key, value in os.environ.items() if not key.upper().startswith("GUARD_")
-        }
-        environment |= {
-            key: value for key, value in os.environ.items() if key.upper().startswith("GUARD_JUDGE__")
+            key: value
+            for key, value in os.environ.items()
+            if not key.upper().startswith("GUARD_") or key.upper().startswith(_WITH_KEYS)
         }
         with log.open("wb") as stream:
             self._process = subprocess.Popen(
@@ -110,7 +111,8 @@ def started(
         config = folder / "guard.yaml"
         YAML().dump(merged(checks, own), config)
         settings = load_settings(config, own)
-        YAML().dump(settings.model_dump(mode="json", exclude={"judge": {"api_key"}}), config)
+        secret = {"judge": {"api_key"}, "gate": {"api_key"}, "admin": {"feedback_token"}}
+        YAML().dump(settings.model_dump(mode="json", exclude=secret), config)
 
         proxy = Process("The guard", ["-m", "guard", "serve", "--config", str(config)], folder / "guard.log")
         stack.callback(proxy.stop)
