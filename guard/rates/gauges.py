@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 
 import structlog
@@ -31,13 +31,17 @@ log = structlog.get_logger()
 
 
 class RateGauges(Collector):
-    def __init__(self, engine: Engine, settings: Settings) -> None:
-        self._engine, self._days = engine, settings.audit.window_days
+    def __init__(self, engine: Engine, settings: Callable[[], Settings]) -> None:
+        self._engine, self._settings = engine, settings
         self._lock = threading.Lock()
         self._query: Future[list[Rates]] | None = None
         self._began = 0.0
         self._dropped = False
         self._last: tuple[float, list[Rates]] = (0, [])
+
+    @property
+    def _days(self) -> float:
+        return self._settings().audit.window_days
 
     def refresh(self) -> None:
         """Call it after a label, so that the next reader sees it."""

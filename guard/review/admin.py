@@ -75,7 +75,7 @@ def create_admin(
     app = FastAPI(openapi_url=None, telemetry={"tracing": False, "logs": False})
     current = settings if callable(settings) else lambda: settings
     app.state.engine = engine
-    gauges = app.state.gauges = RateGauges(engine, current())
+    gauges = app.state.gauges = RateGauges(engine, current)
     registry = CollectorRegistry()
     refused_writes = _WithRefusals(
         MultiProcessCollector(None, str(metrics_folder)) if metrics_folder else REGISTRY

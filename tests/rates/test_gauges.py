@@ -9,8 +9,8 @@ from guard.store.database import connect
 BOT = {"profile": "default", "mode": "enforce"}
 
 
-def registered(engine):
-    registry, collector = CollectorRegistry(), gauges.RateGauges(engine, Settings())
+def registered(engine, settings=Settings):
+    registry, collector = CollectorRegistry(), gauges.RateGauges(engine, settings)
     registry.register(collector)
     return registry, collector
 
@@ -26,6 +26,13 @@ def test_a_ratio_is_absent_until_known_and_then_the_same_on_every_replica(log, m
     collector.refresh()
     assert registry.get_sample_value("guard_hallucination_ratio", estimate) == 0.25
     assert generate_latest(registry) == generate_latest(registered(log.engine)[0])
+
+
+def test_the_window_follows_a_reload_of_the_settings(log):
+    versions = [Settings()]
+    registry, _ = registered(log.engine, lambda: versions[-1])
+    versions.append(Settings(audit={"window_days": 2}))
+    assert registry.get_sample_value("guard_rate_window_seconds") == 2 * 86400
 
 
 def test_a_broken_database_leaves_the_scrape_working(tmp_path):
