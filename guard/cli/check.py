@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from guard.cli.options import ConfigFile
 from guard.core.decision import Outcome
 from guard.core.errors import GuardError, ModelError
 from guard.core.findings import Check
@@ -19,9 +20,7 @@ def check(
     only: Annotated[
         Check | None, typer.Option(help="Run this check alone, whatever the others would say.")
     ] = None,
-    config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Settings. The default is ./guard.yaml.")
-    ] = None,
+    config: ConfigFile = None,
 ) -> None:
     """Run the checks on recorded rows, and print one JSON decision a line."""
     from rich.console import Console

@@ -1,17 +1,17 @@
 """`guard delete`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from guard.cli.options import ConfigFile
 from guard.core.errors import InputError
 
 
 def delete(
     id: Annotated[str | None, Option(help="One decision, by its x-guard-id.")] = None,
     user: Annotated[str | None, Option(help="Every decision of this end user.")] = None,
-    config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
+    config: ConfigFile = None,
 ) -> None:
     """Delete decisions from the log, with their text and labels."""
     from guard.files.settings import load_settings

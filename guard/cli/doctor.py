@@ -1,13 +1,12 @@
 """`guard doctor`."""
 
-from pathlib import Path
-from typing import Annotated
+from typer import Exit
 
-from typer import Exit, Option
+from guard.cli.options import ConfigFile
 
 
 def doctor(
-    config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
+    config: ConfigFile = None,
 ) -> None:
     """Check the upstream, models, threshold, database and judge, and say how to mend each."""
     from guard.files.settings import load_settings

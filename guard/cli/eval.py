@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Context, Exit, Option, echo
 
 from guard.cli.again import again, flags
+from guard.cli.options import ConfigFile, chosen
+from guard.cli.outputs import check_outputs, write_output
 from guard.core.errors import InputError, ModelError
 
 if TYPE_CHECKING:
@@ -48,7 +50,7 @@ def eval_set(
     report: Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML report.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     profile: Annotated[str, Option(help="The bot whose settings apply.")] = "default",
-    config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
+    config: ConfigFile = None,
 ) -> None:
     """Score a bot on a golden set, say which part to fix, and gate a release."""
     from rich.console import Console
@@ -67,24 +69,22 @@ def eval_set(
         raise InputError("Give each --metric its own --min-score: --metric faithfulness --min-score 0.9.")
     minimums = list(zip(metric, min_score, strict=True))
     check_limits([*minimums, *((name, 0) for name in only)], margin, baseline is not None)
-    _check_outputs(Path(file), [path for path in (save, csv, report) if path])
+    check_outputs(file, save, csv, report)
     earlier = load_run(baseline) if baseline else None
-    bots = load_settings(config).bots()
-    if profile not in bots:
-        raise InputError(f'--profile: there is no "{profile}". Use one of {", ".join(bots)}.')
+    settings = chosen(load_settings(config).bots(), profile)
 
     if is_run(Path(file)):
         if target:
             raise InputError(f"{file} is a saved run. With --target, give the golden set.")
         run = load_run(Path(file))
     else:
-        bot = Target(target, bots[profile], model, max_tokens, header or ()) if target else None
+        bot = Target(target, settings, model, max_tokens, header or ()) if target else None
         console, columns = Console(stderr=True), (SpinnerColumn(), "Scoring", MofNCompleteColumn())
         with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
             task = bar.add_task("", total=None)
             run = evaluate(
                 file,
-                bots[profile],
+                settings,
                 metrics=[*only, *metric] if only else METRICS,
                 target=bot,
                 model=model,
@@ -104,11 +104,11 @@ def eval_set(
     if save and baseline and not found.passed and save.resolve() == baseline.resolve():
         echo(f"{save} stays as it was: a run that failed does not replace its baseline.", err=True)
     elif save:
-        _write(save, document + "\n")
+        write_output(save, document + "\n")
     if csv:
-        _write(csv, as_csv(found))
+        write_output(csv, as_csv(found))
     if report:
-        _write(report, as_html(found, list(_next(context, found))))
+        write_output(report, as_html(found, list(_next(context, found))))
     if not found.passed:
         raise Exit(1)
     if all(row.outcome == "error" for row in run.rows):
@@ -135,21 +135,3 @@ def _next(context: Context, found: "Report") -> Iterator[tuple[str, str]]:
         yield "Keep a run to compare with:", again(context, **same, save=earlier)
     margin = 0.05 if given["margin"] is None else given["margin"]
     yield f"{when}:", again(context, **same, save=None, baseline=earlier, margin=margin)
-
-
-def _check_outputs(file: Path, outputs: list[Path]) -> None:
-    """Before the run, which may take minutes and cost money."""
-    taken = {file.resolve()}
-    for path in outputs:
-        if path.resolve() in taken:
-            raise InputError(f"{path}: it is the input or another output. Give it a name of its own.")
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError(f"{path}: cannot be written. Name a file in a folder that exists.")
-        taken.add(path.resolve())
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, encoding="utf-8", errors="replace", newline="")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None

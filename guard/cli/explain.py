@@ -6,18 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
-from guard.core.errors import InputError
+from guard.cli.options import ConfigFile
+from guard.core.errors import ExchangeError, InputError
+from guard.text.terminal import literal
 
 
 def explain(
     file: Annotated[Path, typer.Argument(metavar="REQUEST.json", help="One request's body.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Settings. The default is ./guard.yaml.")
-    ] = None,
+    config: ConfigFile = None,
 ) -> None:
     """Show what the guard reads in one request, and what it would do. No upstream is called."""
-    from guard.core.errors import ExchangeError
     from guard.files.settings import load_settings
     from guard.runtime.explanation import explanation
 
@@ -41,8 +40,3 @@ def _lines(found: dict[str, Any]) -> list[str]:
         lines.append(f"{'-' if score is None else f'{score:.2f}':>10}  {literal(text)}")
     lines += [f"Other fact: {literal(text)}" for text in found["facts"]]
     return [*lines, f"Would:      {literal(found['would'])}"]
-
-
-def literal(text: str) -> str:
-    """One line, with no terminal commands in it."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in " ".join(text.split()))

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from guard.cli.options import ConfigFile
 from guard.core.errors import InputError
 
 
@@ -34,7 +35,7 @@ def export(
     not_in: Annotated[
         Path | None, Option(metavar="FILE", help="With --golden, leave out the questions of this set.")
     ] = None,
-    config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
+    config: ConfigFile = None,
 ) -> None:
     """Write the decision log as JSON Lines or CSV, oldest first."""
     from guard.files.export import exported, write_csv, write_jsonl

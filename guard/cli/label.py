@@ -4,14 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
+from guard.cli.options import ConfigFile
 from guard.core.errors import InputError
 
 
 def label(
     file: Annotated[Path, Argument(help="CSV or xlsx, with id and answerable, in_documents or faithful.")],
-    config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
+    config: ConfigFile = None,
 ) -> None:
     """Import people's labels from a spreadsheet, such as a filled-in `guard export`."""
     from guard.files.labels import read_label_sheet

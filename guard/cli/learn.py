@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, echo
 
-from guard.cli.explain import literal
+from guard.cli.options import ConfigFile, chosen
 from guard.core.errors import InputError
+from guard.text.terminal import literal, shortened
 
 if TYPE_CHECKING:
     from guard.wire.prompts.inference import Learnt
@@ -20,7 +21,7 @@ def learn(
     ] = None,
     write: Annotated[bool, Option("--write", help="Put the template in the settings file.")] = False,
     profile: Annotated[str, Option(help="The bot whose prompt it is.")] = "default",
-    config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
+    config: ConfigFile = None,
 ) -> None:
     """Find your prompt's template from a dozen requests, so that the guard can read them."""
     from ruamel.yaml.scalarstring import LiteralScalarString
@@ -32,10 +33,8 @@ def learn(
 
     target = config or DEFAULT_FILE
     bots = load_settings(None if write and not target.exists() else config).bots()
-    if profile not in bots:
-        raise InputError(f'--profile: there is no "{profile}". Use one of {", ".join(bots)}.')
-    settings = bots[profile]
-    if settings.upstream.kind == "app":
+    settings = chosen(bots, profile)
+    if not settings.sees_prompts:
         raise InputError("Before an app the guard sees no prompt. Set the paths under `app` instead.")
     samples = list(file_samples(file, settings)) if file else log_samples(settings, profile)
     try:
@@ -64,4 +63,4 @@ def _lines(learnt: "Learnt", total: int) -> list[str]:
 
 
 def _short(text: str) -> str:
-    return literal(text[:_SHOWN_CHARS]) + "…" * (len(text) > _SHOWN_CHARS)
+    return literal(shortened(text, _SHOWN_CHARS))

@@ -1,14 +1,15 @@
 """`guard prepare`."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Argument, echo
+
+from guard.cli.options import ConfigFile
 
 
 def prepare(
     models: Annotated[list[str] | None, Argument(help="More models, by hub name or folder.")] = None,
-    config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
+    config: ConfigFile = None,
 ) -> None:
     """Download and export the models now, so that later starts need no network."""
     from guard.core.settings import DEFAULT_CHECKER

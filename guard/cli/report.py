@@ -4,11 +4,11 @@ import json
 import sys
 from dataclasses import asdict
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from guard.cli.options import ConfigFile
 from guard.core.errors import InputError
 
 
@@ -22,7 +22,7 @@ def report(
     profile: Annotated[str | None, Option(help="Only this profile.")] = None,
     mode: Annotated[Mode | None, Option(help="Only this mode.")] = None,
     as_json: Annotated[bool, Option("--json", help="A list, with one item a profile and mode.")] = False,
-    config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
+    config: ConfigFile = None,
 ) -> None:
     """Show the hallucination and abstention rates, with their 95% intervals."""
     from guard.files.settings import load_settings

@@ -1,15 +1,15 @@
 """`guard serve`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from guard.cli.options import ConfigFile
 from guard.core.errors import InputError
 
 
 def serve(
-    config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
+    config: ConfigFile = None,
     upstream: Annotated[str | None, Option(metavar="URL", help="The LLM API or app to guard.")] = None,
     host: Annotated[str | None, Option(help="Where to listen.", show_default="127.0.0.1")] = None,
     port: Annotated[int | None, Option(help="The users' port.", show_default="8080")] = None,

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Context, Option, echo
 
 from guard.cli.again import again
+from guard.cli.options import ConfigFile, chosen
+from guard.cli.outputs import check_outputs, write_output
 from guard.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,7 +44,7 @@ def tune(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     write: Annotated[bool, Option("--write", help="Put the thresholds in the settings file.")] = False,
     force: Annotated[bool, Option("--force", help="With --write: even if they are not certified.")] = False,
-    config: Annotated[Path | None, Option(help="The settings file.", show_default="./guard.yaml")] = None,
+    config: ConfigFile = None,
 ) -> None:
     """Find the strictest thresholds that keep within a budget, from the log or from labelled rows."""
     from guard.files.settings import DEFAULT_FILE, load_settings
@@ -55,11 +57,10 @@ def tune(
     goal = _goal(max_false_abstention, max_hallucination, joint, confidence)
     if file and (days is not None or since or until):
         raise InputError("--days, --since and --until choose from the log. Leave them out with a file.")
+    check_outputs(file, report)
     target = config or DEFAULT_FILE
     bots = load_settings(None if write and not target.exists() else config).bots()
-    if profile not in bots:
-        raise InputError(f'--profile: there is no "{profile}". Use one of {", ".join(bots)}.')
-    settings = bots[profile]
+    settings = chosen(bots, profile)
     start, end = (at.replace(tzinfo=UTC).timestamp() if at else None for at in (since, until))
     if days is not None:
         start = max(start or 0, time.time() - days * 86400)
@@ -73,11 +74,7 @@ def tune(
     if report:
         from guard.tuning.page import render
 
-        try:
-            page = render(proposal, _next(context, certified=proposal.choice.certified))
-            report.write_text(page, encoding="utf-8", errors="replace")
-        except OSError as error:
-            raise InputError(f"{report}: {error.strerror}.") from None
+        write_output(report, render(proposal, _next(context, certified=proposal.choice.certified)))
     if write:
         write_settings(target, profile, changes_for(proposal, settings, force=force), bots)
         echo(f"Wrote {target}. A running guard takes the thresholds by itself.", err=True)
@@ -113,7 +110,7 @@ def _sample(file: str | None, which: "Selection", measurer: "Measurer") -> "Samp
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn
 
-    from guard.files.rows import BadRow, read_rows
+    from guard.files.rows import good_rows
     from guard.store.database import opened
     from guard.tuning.from_file import file_sample
     from guard.tuning.from_log import log_sample
@@ -124,12 +121,6 @@ def _sample(file: str | None, which: "Selection", measurer: "Measurer") -> "Samp
         if file is None:
             with opened(measurer.settings.store.url) as engine:
                 return log_sample(engine, which, measurer, progress.track)
-        total = None
         # A bad last row should not cost minutes of scoring. A pipe can be read only once.
-        if Path(file).is_file():
-            total = 0
-            for row in read_rows(file):
-                if isinstance(row, BadRow):
-                    raise InputError(row.message)
-                total += 1
-        return file_sample(file, progress.track(read_rows(file), total), measurer)
+        total = sum(1 for _ in good_rows(file)) if Path(file).is_file() else None
+        return file_sample(file, progress.track(good_rows(file), total), measurer)

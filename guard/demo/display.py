@@ -1,6 +1,5 @@
 """Prints replies side by side, and the counts."""
 
-import re
 from collections.abc import Mapping
 
 from rich import box
@@ -10,6 +9,7 @@ from rich.text import Text
 
 from guard.core.decision import Reason
 from guard.demo.chat import Reply
+from guard.text.terminal import one_line
 
 WHY: dict[str, str] = {
     Reason.NO_CONTEXT: "there were no passages",
@@ -21,7 +21,6 @@ WHY: dict[str, str] = {
     Reason.UNFAITHFUL: "the passages do not support a claim in the answer",
 }
 _COLOURS = {"answer": "green", "abstain": "yellow", "error": "red"}
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def side_by_side(question: str, unguarded: Reply, guarded: Reply) -> RenderableType:
@@ -50,4 +49,4 @@ def counts_table(counts: Mapping[tuple[str, str], int]) -> RenderableType:
 
 def _literal(text: str, style: str = "") -> Text:
     """A document's or a model's words are neither markup nor terminal commands."""
-    return Text(_CONTROL.sub("", text), style)
+    return Text("\n".join(map(one_line, text.split("\n"))), style)

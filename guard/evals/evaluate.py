@@ -105,8 +105,6 @@ def _read(file: Path | str, *, needs_contexts: bool) -> list[Row]:
     if bad := [row.message for row in read if isinstance(row, BadRow)]:
         more = [f"And {len(bad) - _BAD_ROWS_SHOWN} more."] if len(bad) > _BAD_ROWS_SHOWN else []
         raise InputError("\n".join(bad[:_BAD_ROWS_SHOWN] + more))
-    if not read:
-        raise InputError(f"{file}: it holds no rows. Give one question a row.")
     return [row for row in read if isinstance(row, Row)]
 
 

@@ -1,7 +1,6 @@
 """A report for the terminal, a spreadsheet or a browser."""
 
 import csv
-import re
 from collections.abc import Sequence
 from io import StringIO
 from pathlib import Path
@@ -17,10 +16,9 @@ from guard.evals.report import Report
 from guard.evals.run import TARGETS
 from guard.files.tables import safe_cell
 from guard.review import rendering
+from guard.text.terminal import one_line, shortened
 
 _ROWS_SHOWN, _CELL_CHARS, _PIPE_COLUMNS = 50, 100, 150
-# A terminal would obey these.
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 
 
 def show(report: Report) -> None:
@@ -35,7 +33,7 @@ def show(report: Report) -> None:
         )
         drawn = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for row in table.rows:
-            drawn.add_row(*(Text(_CONTROL.sub(" ", _cut(cell))) for cell in row))
+            drawn.add_row(*(Text(one_line(shortened(cell, _CELL_CHARS))) for cell in row))
         console.print(Text(table.title, "bold"), drawn, "")
     lines = [
         tables.origin(report),
@@ -46,7 +44,7 @@ def show(report: Report) -> None:
         *(f"{'Passed' if gate.passed else 'FAILED'}: {gate.message}" for gate in report.gates),
     ]
     for line in lines:
-        console.print(Text(_CONTROL.sub(" ", line)), soft_wrap=True)
+        console.print(Text(one_line(line)), soft_wrap=True)
 
 
 def as_csv(report: Report) -> str:
@@ -72,10 +70,6 @@ def as_html(report: Report, next: Sequence[tuple[str, str]]) -> str:
     """`next` holds the commands to run, each after its reason."""
     shown = {"tables": tables, "diagnose": diagnose_row, "targets": TARGETS}
     return rendering.report(Path(__file__).with_name("report.html"), report=report, next=next, **shown)
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _CELL_CHARS else text[: _CELL_CHARS - 1] + "…"
 
 
 def _questions(report: Report) -> tables.Table:

@@ -13,7 +13,7 @@ from guard.core.settings import Settings
 from guard.demo.chat import SYSTEM, prompt
 from guard.files.rows import Row
 from guard.wire.paths import build, list_path, passages_in, places, values
-from guard.wire.presets import with_preset
+from guard.wire.presets import WHOLE_REPLY, with_preset
 
 _COMPLETIONS = "/chat/completions"
 
@@ -47,9 +47,7 @@ class Target:
     ) -> None:
         where, self._app, self.model = _parsed(url), with_preset(settings.app), model
         path = where.path.rstrip("/")
-        self._is_model = path.endswith(("/v1", _COMPLETIONS)) or bool(
-            model and settings.upstream.kind != "app"
-        )
+        self._is_model = path.endswith(("/v1", _COMPLETIONS)) or bool(model and settings.sees_prompts)
         if self._is_model:
             if not model:
                 raise InputError("--target is an OpenAI-compatible server, so name its model with --model.")
@@ -103,11 +101,7 @@ class Target:
             fields[app.history] = [each.model_dump() for each in row.history]
         if app.user and build({app.user: ""}):
             fields[app.user] = "guard-eval"
-        needed: dict[str, dict[str, Any]] = {
-            "dify": {"inputs": {}, "response_mode": "blocking"},
-            "ragflow": {"stream": False},
-        }
-        body = needed.get(app.preset or "", {}) | (build(fields) or {})
+        body = WHOLE_REPLY.get(app.preset or "", {}) | (build(fields) or {})
         data, decision, reason = self._post(self._url, body)
         if app.error and places(app.error, data):
             raise ModelError(f"{self.name} reported a failure (app.error).")

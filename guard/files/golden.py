@@ -6,22 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from guard.core.decision import Outcome
-from guard.core.errors import InputError
 from guard.core.labels import Label, Source
 from guard.core.record import Record
-from guard.files.rows import UNANSWERABLE, BadRow, read_rows
+from guard.files.rows import UNANSWERABLE, good_rows
 
 # A question with its history: "And abroad?" is a new question in each conversation.
 Asked = tuple[str, ...]
 
 
 def questions_in(path: Path) -> set[Asked]:
-    known = set()
-    for row in read_rows(path, needs_contexts=False):
-        if isinstance(row, BadRow):
-            raise InputError(row.message)
-        known.add(_asked(row.question, row.history))
-    return known
+    return {_asked(row.question, row.history) for row in good_rows(path, needs_contexts=False)}
 
 
 def golden_rows(

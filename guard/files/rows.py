@@ -121,6 +121,14 @@ def read_rows(path: Path | str, needs_contexts: bool = True) -> Iterator[Row | B
         raise InputError(f"{_name(path)}: no rows. Give at least one question.")
 
 
+def good_rows(path: Path | str, needs_contexts: bool = True) -> Iterator[Row]:
+    """The first bad row raises InputError, since skipping it could leave out just the hard cases."""
+    for row in read_rows(path, needs_contexts):
+        if isinstance(row, BadRow):
+            raise InputError(row.message)
+        yield row
+
+
 def _name(path: Path | str) -> str:
     return "standard input" if str(path) == STDIN else str(path)
 

@@ -34,7 +34,7 @@ def joined(base_url: str | None, path: str) -> str:
 
 
 def dialect_for(method: str, path: str, settings: Settings) -> Dialect | None:
-    if settings.upstream.kind == "model":
+    if settings.sees_prompts:
         return dialect_at(canonical(joined(settings.upstream.url, path))) if method == "POST" else None
     if method in ("OPTIONS", "HEAD"):
         return None

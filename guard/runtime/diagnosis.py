@@ -73,7 +73,7 @@ def _prompts(count: int, profile: str) -> Finding:
 
 
 def _upstream(settings: Settings) -> Finding:
-    base, is_model = settings.upstream.url, settings.upstream.kind == "model"
+    base, is_model = settings.upstream.url, settings.sees_prompts
     if not base:
         return Health.FAIL, "upstream.url is not set. Give your LLM's or app's address in guard.yaml."
     url = target(base, joined(base, "/v1/models" if is_model else "/"), b"")

@@ -53,7 +53,7 @@ def explanation(body: bytes, settings: Settings) -> dict[str, Any]:
 
 def dialect_of(body: Json, settings: Settings) -> Dialect:
     """A saved body has no path, so its shape has to tell."""
-    if settings.upstream.kind == "app":
+    if not settings.sees_prompts:
         return AppDialect(settings.app)
     if "input" in body and "messages" not in body:
         return DIALECTS["/responses"]

@@ -36,7 +36,7 @@ def gate_scorer_name(settings: Settings) -> str:
     A request that brings its own scores is "app" whatever this says.
     """
     gate = settings.gate
-    if _app_scores(settings):
+    if settings.app_scores:
         return APP_SCORER
     if gate.url:
         return remote_name(gate)
@@ -46,16 +46,12 @@ def gate_scorer_name(settings: Settings) -> str:
 
 def load_gate(settings: Settings) -> None:
     gate = settings.gate
-    if gate.enabled and not _app_scores(settings):
+    if gate.enabled and not settings.app_scores:
         _reranker(settings)
         if gate.reader:
             load_reader(gate.reader_model, settings.device)
         # Loads the language detector, where one is needed.
         _language_note(gate, Turn("Wie viele Urlaubstage bekomme ich?"))
-
-
-def _app_scores(settings: Settings) -> bool:
-    return settings.upstream.kind == "app" and bool(settings.app.scores)
 
 
 def _reranker(settings: Settings) -> Reranker:

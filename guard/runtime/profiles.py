@@ -61,7 +61,7 @@ class Profiles:
 
     def _body_chooses(self, assessor: Assessor) -> bool:
         # Before an app, the body is the end user's, and must not choose the policy.
-        return bool(self._by_model) and assessor is self._default and assessor.settings.upstream.kind != "app"
+        return bool(self._by_model) and assessor is self._default and assessor.settings.sees_prompts
 
     async def for_body(self, assessor: Assessor, request: Request) -> Assessor:
         if not self._body_chooses(assessor):

@@ -20,9 +20,9 @@ def _one(settings: Settings) -> str:
         return "Mode: off (every request is forwarded unchecked)"
     policy, shadow = settings.policy, settings.mode == "shadow"
     gate, faithfulness = settings.gate, settings.faithfulness
-    asks = settings.upstream.kind == "model" and settings.citation.source == "model" and not shadow
+    asks = settings.sees_prompts and settings.citation.source == "model" and not shadow
     local = f"{gate.model} + {gate.reader_model}" if gate.reader else gate.model
-    scorer = "the app's scores" if settings.app.scores else remote_name(gate) if gate.url else local
+    scorer = "the app's scores" if settings.app_scores else remote_name(gate) if gate.url else local
     checks = {
         Check.GATE: (gate.enabled, f"{scorer}, min_score {policy.min_score:g}"),
         Check.CITATION: (
@@ -71,7 +71,7 @@ def warnings(settings: Settings) -> list[str]:
             f"gate.min_score is {gate.threshold:g}, and this scorer's scale is 0 to 1, so the gate never "
             f"{'closes' if gate.threshold <= 0 else 'opens'}. Set one in that scale."
         )
-    if settings.faithfulness.mode != "off" and settings.upstream.kind == "app" and settings.stand_in:
+    if settings.faithfulness.mode != "off" and not settings.sees_prompts and settings.stand_in:
         found.append(stand_in_note(settings, "before an app"))
     return [*found, *_other_scorers(settings)]
 

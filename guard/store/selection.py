@@ -32,11 +32,17 @@ class Selection:
         if self.audited:
             yield decisions.c.audited.is_not(False)
         if self.labelled:
-            yield exists().where(labels.c.id == decisions.c.id, labels.c.source == Source.PERSON.value)
+            yield has_label(Source.PERSON)
 
 
-def labelled_records(engine: Engine, which: Selection) -> Iterator[tuple[Record, dict[Source, Label]]]:
+def has_label(*sources: Source) -> ColumnElement[bool]:
+    return exists().where(labels.c.id == decisions.c.id, labels.c.source.in_([s.value for s in sources]))
+
+
+def labelled_records(
+    engine: Engine, which: Selection, *more: ColumnElement[bool]
+) -> Iterator[tuple[Record, dict[Source, Label]]]:
     """Oldest first, in flat memory."""
-    for batch in record_batches(engine, *which.conditions(), size=200):
+    for batch in record_batches(engine, *which.conditions(), *more, size=200):
         found = read_labels(engine, [record.id for record in batch])
         yield from ((record, found[record.id]) for record in batch)

@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from guard.core.errors import InputError
-from guard.files.rows import BadRow, Row
+from guard.files.rows import Row
 from guard.tuning.measuring import Measurer
 from guard.tuning.sample import SHOWN, TRAFFIC_SAMPLE, Case, Request, Sample
 
 _BOTH = frozenset({"answerable", "faithful"})
 
 
-def file_sample(name: str, rows: Iterable[Row | BadRow], measurer: Measurer) -> Sample:
+def file_sample(name: str, rows: Iterable[Row], measurer: Measurer) -> Sample:
     sample, draw = Sample(name), random.Random(0)
     sample.notes.append(
         "The file is taken to be a random sample of your traffic. If its rows were picked or written "
@@ -21,9 +21,6 @@ def file_sample(name: str, rows: Iterable[Row | BadRow], measurer: Measurer) -> 
     seen = Counter[str]()
     traffic: defaultdict[str, list[tuple[float, bool]]] = defaultdict(list)
     for row in rows:
-        # Skipping it could leave out just the hard cases.
-        if isinstance(row, BadRow):
-            raise InputError(row.message)
         labelled = row.answerable is not None or row.faithful is not None
         found = measurer.of_row(row, with_answer=labelled)
         id, relevance = str(row.line if row.id is None else row.id), found.relevance

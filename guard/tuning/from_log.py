@@ -1,9 +1,9 @@
 """A sample from the decision log."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from sqlalchemy import ColumnElement, Engine, exists, func, select
+from sqlalchemy import ColumnElement, Engine, func, select
 
 from guard.core.decide import Policy
 from guard.core.decision import Outcome
@@ -11,10 +11,10 @@ from guard.core.findings import Check, Findings
 from guard.core.labels import Label, Source
 from guard.core.record import Record
 from guard.rates.fairness import fair_labels
-from guard.store.labels import read_labels
-from guard.store.records import read_records, record_batches
-from guard.store.schema import decisions, labels
-from guard.store.selection import Selection
+from guard.rates.shares import QUESTIONS
+from guard.store.records import read_records
+from guard.store.schema import decisions
+from guard.store.selection import Selection, has_label, labelled_records
 from guard.tuning.measuring import Measurer
 from guard.tuning.sample import SHOWN, TRAFFIC_SAMPLE, Case, Request, Sample
 
@@ -30,12 +30,13 @@ def log_sample(
     track: Callable[[Iterable[Labelled]], Iterable[Labelled]] = iter,
 ) -> Sample:
     sample = Sample("The log")
-    where = [*which.conditions(), decisions.c.decision.in_([Outcome.ANSWER.value, Outcome.ABSTAIN.value])]
+    questions = decisions.c.decision.in_(QUESTIONS)
     fair = fair_labels(engine, start=which.since or 0, end=which.until or 1e18, profile=which.profile)
     chances: dict[str, float] = {}
     policies: dict[str, Policy] = {}
     hard_gated = 0
-    for record, said in track(_labelled(engine, where)):
+    labelled = labelled_records(engine, which, questions, has_label(Source.PERSON, Source.JUDGE))
+    for record, said in track(labelled):
         case = _case(record, said, fair.get(record.id), measurer)
         was_hard = Check.GATE in record.policy.enforced and not record.policy.verifies
         if "faithful" in case.random and was_hard and measurer.settings.verifies:
@@ -68,18 +69,8 @@ def log_sample(
             f"{picked:,} labelled requests cannot certify: the label is the judge's, or the request was "
             "outside the random audit or may have been picked out."
         )
-    _add_traffic(engine, where, sample)
+    _add_traffic(engine, [*which.conditions(), questions], sample)
     return sample
-
-
-def _has_label(*sources: Source) -> ColumnElement[bool]:
-    return exists().where(labels.c.id == decisions.c.id, labels.c.source.in_([s.value for s in sources]))
-
-
-def _labelled(engine: Engine, where: Where) -> Iterator[Labelled]:
-    for batch in record_batches(engine, *where, _has_label(Source.PERSON, Source.JUDGE), size=200):
-        found = read_labels(engine, [record.id for record in batch])
-        yield from ((record, found[record.id]) for record in batch)
 
 
 def _case(record: Record, said: dict[Source, Label], fair: Label | None, measurer: Measurer) -> Case:
@@ -132,7 +123,7 @@ def _add_traffic(engine: Engine, where: Where, sample: Sample) -> None:
         drawn = select(own.gate_score, own.gate_exact).where(*scored).order_by(func.random())
         rows = connection.execute(drawn.limit(TRAFFIC_SAMPLE))
         sample.traffic = [(score, bool(exact)) for score, exact in rows]
-    waiting = [*where, own.audited.is_(True), ~_has_label(Source.PERSON)]
+    waiting = [*where, own.audited.is_(True), ~has_label(Source.PERSON)]
     for record in read_records(engine, *waiting, order=[own.id.desc()], limit=SHOWN):
         if record.turn:
             relevance = record.findings.relevance

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from guard.core.decide import Policy, fault
 from guard.core.findings import Check
+from guard.text.terminal import one_line, shortened
 from guard.tuning.proposal import Flip, Proposal, Step
 from guard.tuning.sample import SHOWN
 
@@ -129,5 +130,4 @@ def _lines(proposal: Proposal) -> Iterator[str]:
 
 
 def _plain(text: str, most: int = 300) -> str:
-    """Users' text may hold a terminal's control codes."""
-    return "".join(char if char.isprintable() else " " for char in text[:most]) + "…" * (len(text) > most)
+    return one_line(shortened(text, most))

@@ -99,6 +99,11 @@ PRESETS: dict[str, dict[str, Any]] = {
         "traces": ("$.metadata.callback_events", "$.callback_events"),
     },
 }  # fmt: skip
+# What a request must hold beside its question, for an app to reply with one JSON document.
+WHOLE_REPLY: dict[str, dict[str, Any]] = {
+    "dify": {"inputs": {}, "response_mode": "blocking"},
+    "ragflow": {"stream": False},
+}
 
 
 def with_preset(app: App) -> App:

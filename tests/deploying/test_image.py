@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from guard.scoring.hub import EMBEDDER
+
 EXCLUDES = (Path(__file__).parents[2] / "config" / "image-excludes.txt").read_text().splitlines()
 ABSENT = [line.replace("-", "_") for line in EXCLUDES if not line.startswith("#")]
 PREPARE = "from guard.cli.main import main; sys.argv = ['guard', 'prepare']; main()"
@@ -27,6 +29,13 @@ def test_a_model_that_the_image_lacks_is_named_with_the_way_out(in_image):
     done = in_image(PREPARE, GUARD_GATE__MODEL="acme/reranker", GUARD_GATE__MIN_SCORE="0")
     assert done.returncode == 2
     assert '--build-arg MODELS="acme/reranker"' in done.stderr and "Traceback" not in done.stderr
+
+
+def test_prepare_fails_without_a_model_that_a_serving_guard_would_do_without(in_image):
+    remote = {"GUARD_GATE__URL": "http://reranker.invalid", "GUARD_GATE__MIN_SCORE": "0.1"}
+    done = in_image(PREPARE, **remote, GUARD_GATE__BELOW="verify", GUARD_FAITHFULNESS__MODE="off")
+    assert done.returncode == 2
+    assert EMBEDDER in done.stderr and "ready" not in done.stdout
 
 
 def test_with_a_rerank_server_and_a_judge_no_local_model_is_fetched_or_loaded(in_image, tmp_path):

@@ -99,6 +99,13 @@ def test_bad_options_are_refused_with_the_way_out(tune, rows, arguments, message
         tune(rows(), *arguments)
 
 
+def test_the_report_never_replaces_the_labelled_rows(tune, rows):
+    before = (file := rows()).read_text()
+    with pytest.raises(InputError, match="it is the input"):
+        tune(file, "--report", file.name)
+    assert file.read_text() == before
+
+
 def test_a_bad_row_is_never_skipped(tune, rows):
     with pytest.raises(InputError, match='65: "answerable"'):
         tune(rows(extra=[{"answerable": "maybe"}]))

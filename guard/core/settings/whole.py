@@ -118,10 +118,20 @@ class Settings(Section):
         return any(bot.upstream.url for bot in self.bots().values())
 
     @property
+    def sees_prompts(self) -> bool:
+        """Whether the guard stands before the LLM. Before an app it sees only users' requests."""
+        return self.upstream.kind == "model"
+
+    @property
+    def app_scores(self) -> bool:
+        """Whether the app's own scores take the reranker's place."""
+        return not self.sees_prompts and bool(self.app.scores)
+
+    @property
     def has_local_models(self) -> bool:
         """Settings that name none need none, so they do without the embedder too."""
         gate, faithfulness = self.gate, self.faithfulness
-        reranks = gate.enabled and not gate.url and not (self.upstream.kind == "app" and self.app.scores)
+        reranks = gate.enabled and not gate.url and not self.app_scores
         checks = faithfulness.mode != "off" and self.checker in ("local", "cascade")
         return reranks or checks or gate.below == "verify" or self._narrowed_from_local
 
@@ -130,7 +140,7 @@ class Settings(Section):
         """With faithfulness off, a reply that must prove itself goes to the checker that costs nothing."""
         if self.faithfulness.mode == "off":
             return "local"
-        return (self.upstream.kind == "app" and self.stand_in) or self.faithfulness.checker
+        return (not self.sees_prompts and self.stand_in) or self.faithfulness.checker
 
     @property
     def stand_in(self) -> str | None:
@@ -143,7 +153,7 @@ class Settings(Section):
     @property
     def borrows(self) -> bool:
         """Whether a request's own LLM is its judge."""
-        return self.faithfulness.mode != "off" and self.upstream.kind == "model" and bool(self.stand_in)
+        return self.faithfulness.mode != "off" and self.sees_prompts and bool(self.stand_in)
 
     @property
     def verifies(self) -> bool:
