@@ -90,6 +90,38 @@ def sheet(tmp_path):
     return sheet
 
 
+GOLDEN = [
+    ["Days, in all?", '["25 days; no more.", "Ask | HR."]', "25.", "You get 25."],
+    ["Cup?", "25 days.", "France.", "Not in the documents"],
+]
+
+
+@pytest.mark.parametrize("kind", [",", ";", "\t", "|", "xlsx", "json"])
+@pytest.mark.parametrize("case", [str.lower, str.upper, str.title])
+@pytest.mark.parametrize("tidy", [True, False])
+def test_a_golden_set_reads_the_same_however_it_was_saved(tmp_path, kind, case, tidy):
+    header = [case(name) for name in ("question", "contexts", "answer", "reference")]
+    rows = (
+        [header, *GOLDEN] if tidy else [["March's set"], [], header, [], GOLDEN[0], [""] * 4, GOLDEN[1], []]
+    )
+    file = tmp_path / f"golden.{kind if kind.isalpha() else 'csv'}"
+    if kind == "json":
+        objects = [dict(zip(header, row, strict=True)) for row in GOLDEN]
+        file.write_text(json.dumps(objects if tidy else {"title": "March's set", "rows": objects}))
+    elif kind == "xlsx":
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(file)
+    else:
+        with file.open("w", newline="") as stream:
+            csv.writer(stream, delimiter=kind).writerows(rows)
+    assert [(r.question, r.contexts, r.answer, r.reference, r.answerable) for r in read_rows(file)] == [
+        ("Days, in all?", ("25 days; no more.", "Ask | HR."), "25.", "You get 25.", None),
+        ("Cup?", ("25 days.",), "France.", None, False),
+    ]
+
+
 @pytest.mark.parametrize("kind", ["csv", "tsv", "xlsx"])
 def test_a_sheet_is_read_as_it_was_typed(sheet, kind):
     header = ["ID", "User Input", "retrievedContexts", "RESPONSE", "Ground truth", "Answerable?"]
