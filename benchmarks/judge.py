@@ -24,7 +24,7 @@ from guard.core.errors import Denied, GuardError, InputError, ModelError, Upstre
 from guard.core.ports import WholeReply
 from guard.core.settings import Judge
 from guard.core.turn import Message, Passage, Turn
-from guard.files.rows import BadRow, Row, read_rows
+from guard.files.rows import Row, good_rows
 from guard.judging.judge import LlmJudge
 from guard.judging.llm import Endpoint, Llm
 from guard.wire.anthropic import Anthropic
@@ -49,12 +49,7 @@ class Result:
 
 def labelled(file: str, most: int) -> list[Row]:
     """A seeded sample, since a file may be sorted by its labels."""
-    rows = []
-    for row in read_rows(file):
-        if isinstance(row, BadRow):
-            raise InputError(row.message)
-        if row.answer and row.faithful is not None:
-            rows.append(row)
+    rows = [row for row in good_rows(file) if row.answer and row.faithful is not None]
     if not rows:
         raise InputError(f'{file}: no row has both "answer" and "faithful". Fill them in.')
     return sorted(random.Random(0).sample(rows, min(most, len(rows))), key=lambda row: row.line)

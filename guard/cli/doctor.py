@@ -5,9 +5,7 @@ from typer import Exit
 from guard.cli.options import ConfigFile
 
 
-def doctor(
-    config: ConfigFile = None,
-) -> None:
+def doctor(config: ConfigFile = None) -> None:
     """Check the upstream, models, threshold, database and judge, and say how to mend each."""
     from guard.files.settings import load_settings
     from guard.runtime.diagnosis import Health, diagnose

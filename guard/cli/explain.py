@@ -17,14 +17,15 @@ def explain(
     config: ConfigFile = None,
 ) -> None:
     """Show what the guard reads in one request, and what it would do. No upstream is called."""
+    from guard.files.access import accessing
     from guard.files.settings import load_settings
     from guard.runtime.explanation import explanation
 
     settings = load_settings(config)
+    with accessing(file):
+        body = file.read_bytes()
     try:
-        found = explanation(file.read_bytes(), settings)
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}.") from None
+        found = explanation(body, settings)
     except ExchangeError as error:
         raise InputError(f"{file}: {error}") from None
     print(json.dumps(found) if as_json else "\n".join(_lines(found)))

@@ -13,6 +13,7 @@ from typer import Option
 
 from guard.cli.options import ConfigFile
 from guard.core.errors import InputError
+from guard.files.access import accessing
 
 
 class Format(StrEnum):
@@ -57,11 +58,9 @@ def export(
     as_csv = format is Format.CSV if format else bool(output and output.suffix.lower() == ".csv")
     with ExitStack() as stack:
         engine = stack.enter_context(opened(load_settings(config).store.url))
-        try:
+        with accessing(output):
             # Excel reads a CSV file as UTF-8 only after a byte order mark.
             file = output and output.open("w", encoding="utf-8-sig" if as_csv else "utf-8", newline="")
-        except OSError as error:
-            raise InputError(f"{output}: {error.strerror}.") from None
         if isinstance(sys.stdout, TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")
         note_access(engine, Access(at_the_terminal(), "export", profile or "all profiles"))

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from guard.core.errors import InputError
+from guard.files.access import accessing
 
 
 def check_outputs(given: str | None, *outputs: Path | None) -> None:
@@ -17,7 +18,5 @@ def check_outputs(given: str | None, *outputs: Path | None) -> None:
 
 
 def write_output(path: Path, text: str) -> None:
-    try:
+    with accessing(path):
         path.write_text(text, encoding="utf-8", errors="replace", newline="")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None

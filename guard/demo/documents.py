@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guard.core.errors import InputError
+from guard.files.access import accessing
 from guard.text.sentences import sentences
 
 HANDBOOK = Path(__file__).parent.parent / "resources" / "handbook"
@@ -64,10 +65,8 @@ def _pieces(section: str) -> Iterator[str]:
 
 
 def _read(file: Path) -> str:
-    try:
+    with accessing(file):
         data = file.read_bytes()
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}.") from None
     # Windows editors write UTF-16, and their own code page.
     try:
         text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")

@@ -13,6 +13,7 @@ from guard.evals.run import (
     TARGETS,
     Result,
     Run,
+    is_below,
 )
 
 MODEL_AT_FAULT = "prompt or model"
@@ -63,8 +64,7 @@ def trust(run: Run) -> str | None:
     return (
         "Faithfulness was scored by a small local model, which flags some sound sentences and misses some "
         f"faults. Trust it to compare two runs and to pick rows to read, not as a verdict. {measured} Before "
-        f"you change the bot, read the flagged sentences in --report, "
-        "or score again with judge.model set."
+        "you change the bot, read the flagged sentences in --report, or score again with judge.model set."
     )
 
 
@@ -85,7 +85,7 @@ def _low(rows: Sequence[Result]) -> set[str]:
         # An abstention's 0 for relevancy is a refusal, which has a diagnosis of its own.
         counted = (row for row in rows if name != RELEVANCY or row.outcome == "answered")
         values = [row.scores[name] for row in counted if name in row.scores]
-        if values and sum(values) / len(values) < target - 1e-9:
+        if values and is_below(sum(values) / len(values), target):
             low.add(name)
     return low
 

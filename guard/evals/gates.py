@@ -5,11 +5,8 @@ from dataclasses import dataclass
 
 from guard.core.errors import InputError
 from guard.evals.comparison import Comparison, Difference
-from guard.evals.run import METRICS, RATES
+from guard.evals.run import METRICS, RATES, is_below
 from guard.evals.summary import Mean
-
-# A mean of exactly 0.9 may be held as 0.8999999999999999.
-_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +32,10 @@ def at_least(name: str, found: Mean | None, least: float) -> Gate:
     if found is None or found.mean is None:
         cause = next(iter(found.unscored), "It applies to no row.") if found else "The run did not score it."
         return Gate(name, False, f"{name} has no score to hold against {least:g}. {cause}")
-    if found.mean < least - _ROUNDING:
+    if is_below(found.mean, least):
         return Gate(name, False, f"{name} is {found.mean:.3f}, below {least:g}.")
     worst = found.mean * found.scored / (found.scored + found.missing)
-    if worst < least - _ROUNDING:
+    if is_below(worst, least):
         doubt = f"its unscored rows ({found.missing}) could take it to {worst:.3f}, below {least:g}"
         return Gate(name, False, f"{name} is {found.mean:.3f}, but {doubt}.")
     return Gate(name, True, f"{name} is {found.mean:.3f}, at least {least:g}.")
@@ -54,9 +51,9 @@ def _within(name: str, found: Difference, margin: float) -> Gate:
     if found.change is None or found.at_worst is None:
         return Gate(name, False, f"{name} has a score in the baseline, and none on the same questions now.")
     moved = f"{name} moved by {found.change:+.3f}"
-    if found.change < -margin - _ROUNDING:
+    if is_below(found.change, -margin):
         return Gate(name, False, f"{moved}, past the margin of {margin:g}.")
-    if found.at_worst < -margin - _ROUNDING:
+    if is_below(found.at_worst, -margin):
         return Gate(
             name, False, f"{moved}, but its unscored rows ({found.lost}) could take it past {margin:g}."
         )

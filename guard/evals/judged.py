@@ -2,9 +2,7 @@
 
 import asyncio
 import sqlite3
-import threading
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +13,12 @@ from pydantic import BaseModel, ConfigDict
 from guard.core.errors import InputError
 from guard.core.settings import Settings
 from guard.core.turn import Turn
-from guard.demo.retrieval import EMBEDDER
+from guard.demo.retrieval import EMBEDDER, embed
 from guard.evals.metrics import Verdicts
 from guard.evals.run import RELEVANCY
 from guard.judging.judges import Judges
 from guard.judging.replies import Shape
 from guard.scoring.hub import download, require_torch
-from guard.text.sentences import well_formed
 
 _QUESTIONS = 3
 _SPLIT = (
@@ -45,8 +42,6 @@ _WRITE_BACK = (
     "language. Say too whether it is evasive: it declines, or commits to nothing. Reply in JSON: "
     '{"questions": [<question>], "evasive": <true or false>}.'
 )
-# A tokenizer cannot be used from two threads at once.
-_embedding = threading.Lock()
 
 
 class _Reply(BaseModel):
@@ -134,21 +129,6 @@ class JudgedGrader:
         check: Callable[[Shape], None] = lambda reply: None,
     ) -> Shape:
         return asyncio.run(self._llm.ask(instruction, material, shape, check))
-
-
-def embed(texts: Sequence[str]) -> Any:
-    """One vector of length 1 for each text."""
-    with _embedding:
-        return _embedder().encode(
-            [well_formed(text) for text in texts], normalize_embeddings=True, show_progress_bar=False
-        )
-
-
-@cache
-def _embedder() -> Any:
-    from sentence_transformers import SentenceTransformer
-
-    return SentenceTransformer(str(download(EMBEDDER)))
 
 
 def _in_context(turn: Turn) -> str:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from guard.core.errors import InputError
+from guard.files.access import accessing
 
 FAITHFULNESS, RELEVANCY = "faithfulness", "answer_relevancy"
 PRECISION, RECALL = "context_precision", "context_recall"
@@ -23,6 +24,9 @@ TARGETS = {
 }
 # How the method of a metric begins, where no judge scored it.
 STAND_IN = "local stand-in"
+
+# A mean of exactly 0.9 may be held as 0.8999999999999999.
+_ROUNDING = 1e-9
 
 Outcome = Literal["answered", "abstained", "error", "unknown"]
 
@@ -71,21 +75,21 @@ class Run(BaseModel):
         return [*self.methods, *RATES]
 
 
+def is_below(value: float, least: float) -> bool:
+    return value < least - _ROUNDING
+
+
 def is_run(path: Path) -> bool:
     if path.suffix.lower() != ".json" or not path.is_file():
         return False
-    try:
-        with path.open("rb") as stream:
-            return b'"guard_eval"' in stream.read(64)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
+    with accessing(path), path.open("rb") as stream:
+        return b'"guard_eval"' in stream.read(64)
 
 
 def load_run(path: Path) -> Run:
     try:
-        return Run.model_validate_json(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
+        with accessing(path):
+            return Run.model_validate_json(path.read_bytes())
     except ValidationError:
         raise InputError(
             f"{path}: not a saved run. Make one with `guard eval FILE --save RUN.json`."

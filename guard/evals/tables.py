@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from guard.evals.comparison import Comparison
 from guard.evals.diagnosis import ADVICE, MODEL_AT_FAULT, diagnose_row, trust
 from guard.evals.report import Report
-from guard.evals.run import TARGETS, Result
+from guard.evals.run import TARGETS, Result, is_below
 from guard.evals.summary import abstention, wilson
 
 NONE = "–"
@@ -71,7 +71,7 @@ def _means(report: Report) -> Table:
     ]
     head = ["metric", "mean", "95% interval", "target", "scored", "n/a", "unscored"]
     means = enumerate(report.means.items())
-    missed = (at for at, (name, m) in means if m.mean is not None and m.mean < TARGETS.get(name, 0) - 1e-9)
+    missed = (at for at, (name, m) in means if m.mean is not None and is_below(m.mean, TARGETS.get(name, 0)))
     return Table("Scores", head, rows, range(1, 7), tuple(missed))
 
 

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, StrictInt, ValidationEr
 
 from guard.core.decision import Outcome
 from guard.core.errors import InputError
+from guard.files.access import accessing
 from guard.files.cells import as_text, messages, texts, written_list
 from guard.files.columns import described, folded, is_stand_in, keys_for
 from guard.files.json_rows import Found, json_rows, yaml_rows
@@ -145,11 +146,8 @@ def _found(path: Path | str, required: Sequence[str]) -> Iterator[Found]:
         for number, cells in rows:
             yield "row", number, cells if isinstance(cells, InputError) else _from_sheet(cells)
     else:
-        try:
-            with open(path, "rb") as stream:
-                yield from (yaml_rows if suffix in _YAML else json_rows)(stream, str(path))
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}.") from None
+        with accessing(path), open(path, "rb") as stream:
+            yield from (yaml_rows if suffix in _YAML else json_rows)(stream, str(path))
 
 
 def _from_sheet(cells: dict[str, Any]) -> dict[str, Any]:

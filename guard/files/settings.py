@@ -14,6 +14,7 @@ from ruamel.yaml.error import YAMLError
 
 from guard.core.errors import InputError
 from guard.core.settings import Settings, merged
+from guard.files.access import accessing
 
 DEFAULT_FILE = Path("guard.yaml")
 
@@ -41,9 +42,8 @@ def load_settings(file: Path | str | None = None, overrides: Mapping[str, Any] |
 
 def _read_yaml(path: Path) -> dict[str, Any]:
     try:
-        document = YAML(typ="safe", pure=True).load(path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
+        with accessing(path):
+            document = YAML(typ="safe", pure=True).load(path)
     except (YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""

@@ -7,13 +7,11 @@ from dataclasses import dataclass, fields, replace
 from sqlalchemy import Engine
 
 from guard.core.labels import VERDICTS, Source
-from guard.rates.estimates import Estimates, Rate, Samples, Table, estimate
+from guard.rates.estimates import Estimates, Rate, Samples, estimate
 from guard.rates.population import sizes
 from guard.rates.shares import QUESTIONS, Seen
 from guard.rates.traffic import Traffic, read_traffic
 from guard.store.tallies import HOUR
-
-__all__ = ["RATES", "Rate", "Rates", "Table", "rates_of", "read_rates", "window"]
 
 RATES = tuple(one.name for one in fields(Estimates) if one.name != "table")
 _SOURCES = (Source.PERSON, Source.JUDGE)

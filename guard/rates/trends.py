@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import Engine, select
 
-from guard.rates.report import Rate, Rates, rates_of
+from guard.rates.estimates import Rate
+from guard.rates.report import Rates, rates_of
 from guard.rates.traffic import DAY, Traffic
 from guard.store.schema import decisions, tallies
 from guard.store.tallies import HOUR

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 
 from guard.core.labels import Source
-from guard.rates.report import Rate, Rates
+from guard.rates.estimates import Rate
+from guard.rates.report import Rates
 
 _TITLES = {
     "hallucination": "Hallucination",

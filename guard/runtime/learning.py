@@ -11,6 +11,7 @@ from guard.core.decision import Reason
 from guard.core.errors import ExchangeError, InputError
 from guard.core.record import Record
 from guard.core.settings import Settings
+from guard.files.access import accessing
 from guard.pipeline.reading import Request, read_body
 from guard.runtime.explanation import dialect_of
 from guard.store.accesses import Access, at_the_terminal, note_access
@@ -24,10 +25,8 @@ RECENT_DAYS, MOST_RECENT = 7, 100
 
 
 def file_samples(file: Path, settings: Settings) -> Iterator[Sample]:
-    try:
+    with accessing(file):
         lines = file.read_bytes().splitlines()
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}.") from None
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue

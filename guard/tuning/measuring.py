@@ -62,7 +62,7 @@ class Measurer(ExitStack):
 
     def keep_one_scorer(self, sample: Sample) -> None:
         scorers = sample.scorers()
-        if len(scorers) > 1 or (scorers and self.rescore and "app" not in scorers):
+        if len(scorers) > 1 or (scorers and self.rescore and APP_SCORER not in scorers):
             if self.scorer not in scorers:
                 raise _mixed(sample.source, "gate scores", scorers)
             if others := scorers.total() - scorers[self.scorer]:

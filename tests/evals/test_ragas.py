@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from guard.evals.judged import embed
+from guard.demo.retrieval import embed
 
 pytestmark = pytest.mark.ragas
 
