@@ -1,9 +1,11 @@
 """Decides whether a request would wait too long. It has no clock and no I/O of its own."""
 
+import math
+
 from guard.pipeline.lanes import Mean
 
 # A burst may wait this many times `limits.wait_seconds`, and may last as long.
-BURST = 2.5
+BURST = 4
 
 
 class Shedding:
@@ -19,16 +21,20 @@ class Shedding:
         # When the work that has been let in would be done, were all of it ready to run.
         self._clear_at = 0.0
         self._queued_since: float | None = None
+        self._refused_at = -math.inf
 
     def is_late(self, now: float, waiting: float, target: float) -> bool:
         """`waiting` is how long the real queues are, in seconds."""
-        wait = max(waiting, self._clear_at - now)
-        if wait < target / 2:
+        wait, burst = max(waiting, self._clear_at - now), BURST * target
+        # Refusals empty the queue too. Taken for calm, that would let in one burst after another.
+        if wait < target / 2 and now - self._refused_at > burst:
             self._queued_since = None
         elif wait > target and self._queued_since is None:
             self._queued_since = now
-        stands = self._queued_since is not None and now - self._queued_since > BURST * target
-        return wait > (target if stands else BURST * target)
+        stands = self._queued_since is not None and now - self._queued_since > burst
+        if late := wait > (target if stands else burst):
+            self._refused_at = now
+        return late
 
     def admitted(self, now: float, under_way: int) -> None:
         """`under_way` counts this request too. No more can be owed than those can cost."""

@@ -11,7 +11,7 @@ import pytest
 
 from guard.core.findings import Relevance
 from guard.proxy.admission import ALWAYS_ADMITTED
-from guard.proxy.shedding import Shedding
+from guard.proxy.shedding import BURST, Shedding
 from guard.runtime import scorers
 from tests.proxy.test_limits import connection, head, hitting
 from tests.support.replies import ANSWER, GOOD
@@ -40,20 +40,29 @@ def simulate(arrivals, upstream_seconds):
     return waits
 
 
-@pytest.mark.parametrize("upstream_seconds", [0, 5])
+@pytest.mark.parametrize("upstream_seconds", [0, 1, 2, 5])
 @pytest.mark.parametrize("times", [2, 10])
 def test_past_capacity_waits_stay_short_the_core_stays_busy_and_calm_returns(times, upstream_seconds):
     spike = [at * COST / times for at in range(300 * times)]
     waits = simulate([*spike, *(31 + at * COST * 2 for at in range(20))], upstream_seconds)
     served = [wait for wait in waits[: len(spike)] if wait is not None]
-    assert max(served) <= 2.5 + COST
-    assert max(served[-100:]) <= 1 + COST
+    assert max(served) <= BURST + COST
+    assert max(served[-150:]) <= 1 + COST
     assert len(served) >= 270
     assert None not in waits[len(spike) :]
 
 
+def test_a_queue_that_refusals_have_emptied_lets_in_no_second_burst():
+    shedding = Shedding(cores=1)
+    assert [shedding.is_late(now, 2, target=1) for now in (0, BURST + 1)] == [False, True]
+    assert not shedding.is_late(BURST + 2, 0, target=1)
+    assert shedding.is_late(BURST + 3, 2, target=1)
+    assert not shedding.is_late(2 * BURST + 4, 0, target=1)
+    assert not shedding.is_late(2 * BURST + 5, 2, target=1)
+
+
 def test_bursts_that_the_core_can_clear_are_let_in_whole():
-    assert None not in simulate([3 * burst for burst in range(10) for _ in range(24)], 0)
+    assert None not in simulate([4 * burst for burst in range(10) for _ in range(39)], 0)
 
 
 @contextmanager

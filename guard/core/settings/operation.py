@@ -86,8 +86,8 @@ class Limits(Section):
     """One guarded upstream call, first byte to last."""
     check_seconds: Seconds = 30
     """One check, with its wait in the queue."""
-    wait_seconds: Seconds = 0.75
-    """Requests are refused while the queue stands longer than this. A burst may wait 2.5 times as long."""
+    wait_seconds: Seconds = 0.5
+    """Requests are refused while the queue stands longer than this. A burst may wait four times as long."""
     scoring_queue: Count = 1024
     """Checks of one kind waiting or running in one worker."""
     in_flight: Count = 2048
