@@ -126,3 +126,12 @@ def test_a_score_that_is_not_a_number_is_an_error(monkeypatch):
     monkeypatch.setattr(onnx_model.OnnxModel, "logits", lambda *_: [float("nan")])
     with pytest.raises(ModelError, match="not a number"):
         load_reranker(DEFAULT_RERANKER).score("A question that is in no cache?", [CAKE])
+
+
+def test_a_command_leaves_numpy_no_threads_to_spin(monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    code = (
+        "import guard.cli.main, numpy, threadpoolctl;"
+        "print(max((pool['num_threads'] for pool in threadpoolctl.threadpool_info()), default=1))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "1"
