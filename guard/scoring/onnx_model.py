@@ -34,9 +34,8 @@ class OnnxEmbedder:
     def views(self, text: str) -> NDArray[np.float32]:
         ids = np.array([self._tokenizer.encode(well_formed(text))], np.int64)
         given = {"input_ids": ids, "token_type_ids": np.zeros_like(ids)}
-        result: NDArray[np.float32] = self._session.run(None, {name: given[name] for name in self._inputs})[
-            0
-        ][0]
+        feed = {name: given[name] for name in self._inputs}
+        result: NDArray[np.float32] = self._session.run(None, feed)[0][0]
         return result
 
 
