@@ -98,9 +98,8 @@ def fault(check: Check, found: Findings, policy: Policy) -> Reason | None:
 
 def remedy(found: Findings, policy: Policy) -> Remedy | None:
     """What to try before a draft is withheld."""
-    reason = decide(found, policy).reason
-    helps = (each for each, faults in _REMEDIES.items() if each == policy.on_failure and reason in faults)
-    return None if found.retried else next(helps, None)
+    kind = next((each for each in _REMEDIES if each == policy.on_failure), None)
+    return kind if kind and not found.retried and decide(found, policy).reason in _REMEDIES[kind] else None
 
 
 def faulty_places(found: Findings, policy: Policy) -> list[Place]:
@@ -142,7 +141,7 @@ def choose(drafts: Mapping[int, Findings], policy: Policy) -> int:
         decision = decide(drafts[index], policy)
         return decision.outcome is Outcome.ERROR, bool(decision.mended), decision.delivers
 
-    return max(drafts, key=rank)
+    return max(drafts, key=rank) if len(drafts) > 1 else next(iter(drafts))
 
 
 def withholds_aside(found: Findings, policy: Policy) -> bool:

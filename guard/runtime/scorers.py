@@ -10,8 +10,7 @@ from guard.core.findings import Faithfulness, Relevance
 from guard.core.settings import Settings
 from guard.core.turn import Turn
 from guard.judging.judges import judge_name
-from guard.runtime.gate import gate_scorer_name as gate_scorer_name
-from guard.runtime.gate import load_gate, relevance_of
+from guard.runtime.gate import gate_scorer_name, load_gate, relevance_of
 from guard.runtime.local_models import checker_model, embedder_of, has_embedder
 from guard.scoring.hub import EMBEDDER
 from guard.scoring.models import load_checker, prepared_checker

@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from guard.core.findings import Span
 from guard.core.roles import Embedder
@@ -54,9 +55,8 @@ class Evidence:
         likely = self._ranked(frozenset(content_words(text)), _MOST_EMBEDDED // 2)
         wanted = embedder.embed([text])[0]
         best: tuple[float, Span | None] = (-1.0, None)
-        for index in list(dict.fromkeys([*likely, *range(len(self.sentences))[:_MOST_EMBEDDED]]))[
-            :_MOST_EMBEDDED
-        ]:
+        first = range(min(len(self.sentences), _MOST_EMBEDDED))
+        for index in islice(dict.fromkeys([*likely, *first]), _MOST_EMBEDDED):
             sentence = self.sentences[index]
             if sentence.words and (cosine := float(embedder.embed([sentence.text])[0] @ wanted)) > best[0]:
                 best = cosine, sentence.span

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from guard.text.sentences import well_formed
+
 # Fields about the answer, of which the passages can say nothing.
 _ABOUT = re.compile(
     r"(?:^|_)(?:confidence|scores?|ids?|index|indices|pages?|sources?|citations?|references?|language|type|"
@@ -20,7 +22,7 @@ def prose_of(text: str) -> str:
         lines = list(_lines(json.loads(text), ""))
     except (ValueError, RecursionError):
         return text
-    return "\n".join(lines).encode(errors="replace").decode()
+    return well_formed("\n".join(lines))
 
 
 def _lines(value: Any, key: str) -> Iterator[str]:

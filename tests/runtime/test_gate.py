@@ -8,7 +8,8 @@ from guard.core.findings import Relevance
 from guard.core.settings import Settings
 from guard.core.turn import Passage, Turn
 from guard.pipeline.scale import GateWatch
-from guard.runtime.scorers import gate_scorer_name, scorers_for
+from guard.runtime.gate import gate_scorer_name
+from guard.runtime.scorers import scorers_for
 from guard.runtime.summary import warnings
 from guard.telemetry.metrics import Metrics
 from tests.support.process import serving

@@ -8,7 +8,7 @@ from guard.core.labels import Label, Source
 from guard.core.record import Record
 from guard.core.settings import Settings
 from guard.core.turn import Passage, Turn
-from guard.runtime.scorers import gate_scorer_name
+from guard.runtime.gate import gate_scorer_name
 from guard.store.database import connect
 from guard.store.labels import write_labels
 from guard.store.records import write_records

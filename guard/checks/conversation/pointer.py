@@ -8,7 +8,7 @@ from guard.checks.conversation.statements import split_answer
 from guard.core.turn import Turn
 from guard.text.lexicon import NEGATIONS, NEW_CLAUSE, STOP_WORDS
 from guard.text.markdown import Form
-from guard.text.tokens import stem, tokenise
+from guard.text.tokens import stem, tokenise, words_in
 
 _CLAUSE_END = re.compile(r"(?<=[,;—–]) |(?<=[，；—])")
 _MOST_READ, _LONGEST = 6, 300
@@ -29,9 +29,7 @@ def pointer_in(answer: str, phrase: str, turn: Turn) -> str | None:
 def _after_denial(sentence: str) -> str:
     """ "I can't tell, but you could ask HR." keeps "You could ask HR."."""
     clauses = _CLAUSE_END.split(sentence)
-    denies = [
-        at for at, each in enumerate(clauses) if any(token.word in NEGATIONS for token in tokenise(each))
-    ]
+    denies = [at for at, each in enumerate(clauses) if not NEGATIONS.isdisjoint(words_in(each))]
     if not denies:
         return sentence
     first, _, rest = (kept := " ".join(clauses[denies[-1] + 1 :])).partition(" ")
@@ -54,4 +52,4 @@ def _terms(text: str) -> Iterator[str]:
 
 
 def _joined(*texts: str) -> str:
-    return f" {' '.join(stem(token.word) for text in texts for token in tokenise(text))} "
+    return f" {' '.join(stem(word) for text in texts for word in words_in(text))} "

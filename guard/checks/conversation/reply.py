@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import zip_longest
 
 from guard.checks.conversation.statements import split_answer
 from guard.core.roles import Act, Embedder
@@ -47,7 +47,7 @@ class Reader:
         found = list(split_answer(answer))
         if not answer.strip() or (wanted and _opens_with(found, wanted)):
             return Reading((), states_fact=False, declines=True)
-        pieces = tuple(piece for piece in found if _opening(piece, len(wanted) + 1) != wanted)
+        pieces = tuple(piece for piece in found if not _says(piece, wanted))
         declines = len(pieces) < len(found)
         for index, piece in enumerate(pieces):
             act = Act.FACT if index >= _MOST_READ else self._act(piece, quoted)
@@ -119,20 +119,19 @@ class Reader:
 
     @cached_property
     def _amounts(self) -> Amounts:
-        return Amounts(
-            [each for text in (*self._turn.evidence, *self._turn.typed) for each in quantities(text)]
-        )
+        return Amounts.of((*self._turn.evidence, *self._turn.typed))
 
 
 def _opens_with(pieces: list[Piece], phrase: list[str]) -> bool:
     """The phrase may be several sentences, but it ends where one does."""
-    said: list[str] = []
+    rest = phrase[::-1]
     for piece in pieces:
-        said += _opening(piece, len(phrase) + 1)
-        if len(said) >= len(phrase):
-            break
-    return said == phrase
+        if not all(rest and word == rest.pop() for word in words_in(piece.text)):
+            return False
+        if not rest:
+            return True
+    return False
 
 
-def _opening(piece: Piece, words: int) -> list[str]:
-    return list(islice(words_in(piece.text), words))
+def _says(piece: Piece, phrase: list[str]) -> bool:
+    return all(ours == theirs for ours, theirs in zip_longest(words_in(piece.text), phrase))

@@ -1,7 +1,5 @@
 """How relevant is the best passage, or the system prompt, to the question?"""
 
-# A pattern is one line, however long.
-
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
