@@ -1,7 +1,7 @@
 """The guard beside a direct call, a bare pass-through, LiteLLM and an earlier guard, with one worker each.
 
 Usage, from the project's root:
-python -m benchmarks.load DATA_FOLDER [--baseline CHECKOUT] [--litellm EXECUTABLE] [--short] [--only PART]
+python -m benchmarks.load DATA_FOLDER [--baseline CHECKOUT] [--litellm EXECUTABLE] [--rounds N] [--only PART]
 """
 
 import argparse
@@ -19,22 +19,14 @@ from benchmarks.load_servers import Server
 from benchmarks.rig import ENFORCED, MODELS_OFF, MODELS_ON, counters, family, logged, worker
 
 CLIENTS, STREAMS = 32, 500
-
-
-class Effort(NamedTuple):
-    rounds: int
-    seconds: float
-    requests: int
-    long_answers: int
-
-
-FULL, SHORT = Effort(3, 4, 40, 8), Effort(1, 2, 8, 1)
+# What one round holds.
+SECONDS, REQUESTS, LONG_ANSWERS = 4, 13, 3
 
 
 class Run(NamedTuple):
     model: Server
     rows: list[dict]
-    effort: Effort
+    rounds: int
     # The checkouts of the guard, by name.
     guards: dict[str, Path]
     litellm: Path | None
@@ -45,11 +37,11 @@ def table(*rows: tuple) -> None:
     print("", head, "|---" * len(rows[0]) + "|", *body, sep="\n", flush=True)
 
 
-async def one_round(client: Client, effort: Effort) -> dict[str, float]:
-    waits = await client.one_by_one(2 * effort.requests)
+async def one_round(client: Client) -> dict[str, float]:
+    waits = await client.one_by_one(6 * REQUESTS)
     await client.settle()
     before = client.cpu_seconds()
-    done, took = await client.flat_out(CLIENTS, effort.seconds)
+    done, took = await client.flat_out(CLIENTS, SECONDS)
     await client.settle()
     cpu, before = client.cpu_seconds() - before, client.cpu_seconds()
     streams = await client.streams(STREAMS)
@@ -86,9 +78,9 @@ async def models_off(run: Run) -> None:
         for client in clients.values():
             await client.flat_out(4, 0.5)
         # In turn, so that a slow spell of the machine falls on all of them.
-        for _ in range(run.effort.rounds):
+        for _ in range(run.rounds):
             for name, client in clients.items():
-                rounds[name].append(await one_round(client, run.effort))
+                rounds[name].append(await one_round(client))
         for name in run.guards:
             print(f"{name}: {audit(clients[name])}; {dict(clients[name].outcomes)}")
     mid = {name: {key: median(each[key] for each in own) for key in own[0]} for name, own in rounds.items()}
@@ -133,10 +125,10 @@ async def models_on(run: Run) -> None:
                     await client.ask(len(run.rows) - 1)
                     await client.settle()
                     before = client.cpu_seconds()
-                    waits = await client.one_by_one(run.effort.requests)
+                    waits = await client.one_by_one(run.rounds * REQUESTS)
                     await client.settle()
                     cpu = (client.cpu_seconds() - before) / len(waits)
-                    done, took = await client.flat_out(CLIENTS, run.effort.rounds * run.effort.seconds)
+                    done, took = await client.flat_out(CLIENTS, run.rounds * SECONDS)
                 memory = [each.memory_info().rss / 1e9 for each in (worker(server.pid), *family(server.pid))]
             rows.append(
                 (
@@ -164,7 +156,7 @@ async def first_word(run: Run) -> None:
             first, after = [], []
             async with Client(server, run.rows) as client:
                 await client.ask(len(run.rows) - 1)
-                for _ in range(run.effort.long_answers):
+                for _ in range(run.rounds * LONG_ANSWERS):
                     reply = await client.ask(next(numbers), stream=True, model="long")
                     assert reply.served, reply.outcome
                     first.append(reply.first_word - reply.began)
@@ -183,16 +175,13 @@ def main() -> None:
         "--baseline", type=Path, help="a checkout of an earlier guard, to run beside this one"
     )
     parser.add_argument("--litellm", type=Path, help="its executable, best in an environment of its own")
-    parser.add_argument("--short", action="store_true", help="one brief round of each")
+    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 5), help="more take longer")
     parser.add_argument("--only", choices=PARTS, action="append")
-    parser.add_argument("--models", action=argparse.BooleanOptionalAction, default=True)
     given = parser.parse_args()
     guards = ({"Baseline": given.baseline} if given.baseline else {}) | {"Guard": servers.ROOT}
     with servers.own("model", given.data_folder.absolute()) as model:
-        run = Run(
-            model, servers.answers(given.data_folder), SHORT if given.short else FULL, guards, given.litellm
-        )
-        for part in given.only or (PARTS if given.models else ["models-off"]):
+        run = Run(model, servers.answers(given.data_folder), given.rounds, guards, given.litellm)
+        for part in given.only or PARTS:
             uvloop.run(PARTS[part](run))
 
 

@@ -92,7 +92,7 @@ class Client:
                     await asyncio.sleep(_BACK_OFF_SECONDS)
 
         await asyncio.gather(*(keep_asking() for _ in range(clients)))
-        return len(ends), max(ends) - began
+        return len(ends), max(ends, default=time.monotonic()) - began
 
     async def streams(self, clients: int) -> list[Reply]:
         return await asyncio.gather(*(self.ask(number, stream=True) for number in range(clients)))

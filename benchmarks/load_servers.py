@@ -34,6 +34,14 @@ LONG_WORDS, TOKENS_A_SECOND, FIRST_TOKEN_SECONDS = 150, 50, 0.3
 ROOT = Path(__file__).parents[1]
 # LiteLLM will not start without one. Every server is sent it.
 KEY = f"sk-{secrets.token_hex(32)}"
+# What LiteLLM would fetch from the internet, unless it is told to use its own copy.
+_FETCHED = (
+    "MODEL_COST_MAP",
+    "ANTHROPIC_BETA_HEADERS",
+    "AUTOROUTER_PRESETS",
+    "BLOG_POSTS",
+    "POLICY_TEMPLATES",
+)
 _SELF = [sys.executable, "-m", "benchmarks.load_servers"]
 
 
@@ -54,8 +62,7 @@ def answers(data_folder: Path) -> list[dict]:
 def _running(
     command: list, port: int, ready: str, config: dict | None = None, admin=None, source: Path = ROOT
 ) -> Iterator[Server]:
-    # With the second, LiteLLM fetches no price list.
-    extra = {"PYTHONPATH": str(source.absolute()), "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+    extra = {"PYTHONPATH": str(source.absolute())} | {f"LITELLM_LOCAL_{name}": "True" for name in _FETCHED}
     with tempfile.TemporaryDirectory() as name, Path(name, "output").open("w") as output:
         if config:
             Path(name, "config.yaml").write_text(json.dumps(config))

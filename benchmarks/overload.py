@@ -1,6 +1,6 @@
 """Two and ten times what one worker can serve, with the real models. Exits 1 if an aim is missed.
 
-Usage, from the project's root: python -m benchmarks.overload DATA_FOLDER [--short] [--only SETUP]
+Usage, from the project's root: python -m benchmarks.overload DATA_FOLDER [--seconds 30] [--only SETUP]
 """
 
 import argparse
@@ -105,15 +105,15 @@ async def beside_long_prompts(client: Client, requests: int) -> float:
     return median(each.seconds if each.served else PATIENCE for each in replies)
 
 
-async def run(data_folder: Path, setups: list[str], seconds: float, requests: int) -> bool:
+async def run(data_folder: Path, setups: list[str], seconds: int) -> bool:
     rows, results, met = servers.answers(data_folder), {}, True
     with servers.own("model", data_folder.absolute()) as model:
         for setup in setups:
             with servers.guard(model.url, **MODELS_ON[setup]) as server:
                 async with Client(server, rows, PATIENCE) as client:
                     await client.ask(len(rows) - 1)
-                    usual = await client.one_by_one(requests, pause=0.1)
-                    beside = await beside_long_prompts(client, requests)
+                    usual = await client.one_by_one(seconds, pause=0.1)
+                    beside = await beside_long_prompts(client, seconds)
                     met &= beside <= BESIDE_LONG * median(usual)
                     # With so few clients nothing is refused.
                     done, took = await client.flat_out(ALWAYS_ADMITTED, seconds / 2)
@@ -138,11 +138,10 @@ async def run(data_folder: Path, setups: list[str], seconds: float, requests: in
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_folder", type=Path)
-    parser.add_argument("--short", action="store_true", help="spikes of 8 s, not 30")
+    parser.add_argument("--seconds", type=int, default=30, help="the length of each spike")
     parser.add_argument("--only", choices=MODELS_ON, action="append")
     given = parser.parse_args()
-    effort = (8, 10) if given.short else (30, 40)
-    sys.exit(not uvloop.run(run(given.data_folder, given.only or list(MODELS_ON), *effort)))
+    sys.exit(not uvloop.run(run(given.data_folder, given.only or list(MODELS_ON), given.seconds)))
 
 
 if __name__ == "__main__":
