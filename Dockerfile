@@ -1,4 +1,4 @@
-# Any Debian-like image with Python 3.11 or newer and pip.
+# Any Debian-like image with Python 3.11 or newer, in which pip may install packages.
 ARG BASE=python:3.11-slim
 
 FROM $BASE AS source
@@ -11,10 +11,13 @@ COPY guard guard
 
 # Only the export to ONNX needs PyTorch, so it stays in this stage.
 FROM source AS models
-RUN uv pip install --system --torch-backend cpu . && uv pip freeze --system --exclude rag-guard > /versions.txt
+# How uv finds PyTorch's CPU build. With a mirror, for example: "--find-links URL torch==2.13.0+cpu".
+ARG TORCH="--torch-backend cpu"
+RUN uv pip install --system $TORCH . && uv pip freeze --system --exclude rag-guard > /versions.txt
 # Hub names of any models to hold beside the default ones, with spaces between.
 ARG MODELS=""
-RUN XDG_CACHE_HOME=/opt/models guard prepare $MODELS
+# The downloads stay out of /opt/models, since only their exports are ever read.
+RUN XDG_CACHE_HOME=/opt/models HF_HOME=/tmp/hub guard prepare $MODELS && rm -rf /tmp/hub
 
 FROM source AS build
 # The versions that made the exports. Without the excluded packages' bounds, others would be chosen.

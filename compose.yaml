@@ -6,7 +6,7 @@ services:
     build:
       context: .
       args:
-        # Models to hold beside the default two.
+        # Models to hold beside the default ones.
         MODELS: ${MODELS:-}
     read_only: true
     tmpfs: [/tmp]
