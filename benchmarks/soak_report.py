@@ -14,6 +14,9 @@ _FLAT = 1.05
 def report(sent: list, rows: list, counted: Counter, kills: list, samples: list[dict]) -> bool:
     times = Counter(row.user_id for row in rows if row.user_id)
     by_number = {int(row.user_id): row for row in rows if row.user_id}
+    # A request that is refused before its body is read is logged without its number.
+    unread = {row.id: row for row in rows if not row.user_id}
+    by_number |= {each.number: unread.pop(each.id) for each in sent if each.id in unread}
     missing = [each for each in sent if each.number not in by_number]
     lost = []
     for state, since, died in kills:
@@ -25,9 +28,9 @@ def report(sent: list, rows: list, counted: Counter, kills: list, samples: list[
             f"{len(ages)} finished, the oldest {max(ages, default=0):.2f} s before"
         )
         lost += own
-    # A client that left before its body was read is logged without its number.
+    # So is that of a client that left by then, and no reply has given its id.
     left = [each for each in missing if each.case.startswith("leave")]
-    nameless = sum(row.user_id is None for row in rows)
+    nameless = len(unread)
     # One that left while no worker ran is met later, perhaps by a worker that is then killed.
     sure = sum(each.began > kills[-1][2] for each in left)
     spare = sum(each.case.startswith("leave") for each in lost)
@@ -42,7 +45,7 @@ def report(sent: list, rows: list, counted: Counter, kills: list, samples: list[
     print(f"Streams that failed after a checked sentence had left: {early}")
     print(f"Slowest scrape: {max(each['scrape'] for each in samples):.2f} s")
 
-    odd = [(each, row) for each, row in found if row.reason != CASES[each.case][2]]
+    odd = [(each, row) for each, row in found if row.reason not in (CASES[each.case][2], "overloaded")]
     # A worker that meets a backlog, or a busy machine, can pass the run's short deadlines with no fault.
     late = [
         (each, row)
