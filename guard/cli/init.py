@@ -15,6 +15,7 @@ def init(
     from pydantic import ValidationError
 
     from guard.core.settings import Upstream
+    from guard.files.settings import DEFAULT_FILE
     from guard.files.starter import starter_files, write_new
 
     try:
@@ -24,7 +25,7 @@ def init(
     for path, text in starter_files(upstream):
         written = write_new(path, text, replace=force)
         print(f"Wrote {path}" if written else f"Kept {path}, which was there already. --force replaces it.")
-        if written and path.name == "guard.yaml":
+        if written and path == DEFAULT_FILE:
             print(
                 "  Your own LLM will check each answer, which about doubles the tokens that it reads. "
                 "To spend none, set faithfulness.checker: local."

@@ -22,6 +22,7 @@ from guard.proxy.forwarder import target
 from guard.proxy.routes import joined
 from guard.runtime.gate import gate_scorer_name, relevance_of
 from guard.runtime.learning import MOST_RECENT, RECENT_DAYS, unrecognised
+from guard.runtime.local_models import prepare_dispensable
 from guard.runtime.scorers import scorers_for
 from guard.runtime.summary import warnings
 from guard.store.database import migrate, opened
@@ -52,6 +53,8 @@ def diagnose(settings: Settings) -> Iterator[tuple[str, Health, str]]:
         probes[f"gate threshold{suffix}"] = partial(_gate, bot)
         probes[f"faithfulness{suffix}"] = partial(_faithfulness, bot)
     probes |= {"database": partial(_database, settings), "judge": partial(_judge, settings)}
+    if any(bot.has_local_models for bot in settings.bots().values()):
+        probes["models"] = partial(_models, settings)
     for subject, probe in probes.items():
         try:
             yield subject, *probe()
@@ -151,6 +154,14 @@ def _local_checker(settings: Settings) -> Finding:
     return Health.WARN, f"{scale}. Set faithfulness.max_risk between the two, or use a better model."
 
 
+def _models(settings: Settings) -> Finding:
+    try:
+        prepare_dispensable(settings)
+    except ModelError as error:
+        return Health.WARN, f"{error} Without it the gate is a hard one, and even small talk is refused."
+    return Health.OK, "those that read small talk and doubtful questions are ready."
+
+
 def _database(settings: Settings) -> Finding:
     migrate(settings.store.url)
     return Health.OK, "it can be written, and its tables are up to date."
@@ -158,7 +169,7 @@ def _database(settings: Settings) -> Finding:
 
 def _judge(settings: Settings) -> Finding:
     if not settings.judge.model:
-        return Health.OK, "none is set, so only people label the audit sample."
+        return Health.OK, "judge.model is not set, so only people label the audit sample."
     return _tried(Judges(settings).own, settings.judge.model)
 
 

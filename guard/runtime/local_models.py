@@ -25,6 +25,15 @@ def has_embedder(settings: Settings) -> bool:
     )
 
 
+def prepare_dispensable(settings: Settings) -> None:
+    """Raises ModelError for a model that a serving guard would do without."""
+    for bot in settings.bots().values():
+        if bot.has_local_models:
+            prepared_name(EMBEDDER)
+            if bot.faithfulness.model == DEFAULT_CHECKER:
+                prepared_name(DEFAULT_CHECKER)
+
+
 def checker_model(settings: Settings, *, needed: bool = True) -> str:
     model = settings.faithfulness.model
     if model == DEFAULT_CHECKER and not _is_ready(model) and needed and _has_stock(settings.device):

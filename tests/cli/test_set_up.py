@@ -11,7 +11,8 @@ from tests.support.replies import reply_to
 
 
 def test_init_writes_the_recommended_set_up_with_the_monitoring_files_and_replaces_nothing(guard, tmp_path):
-    assert guard("init", "--upstream", "http://localhost:9/v1")[0] == 0
+    status, out, _ = guard("init", "--upstream", "http://localhost:9/v1")
+    assert (status, out.count("doubles the tokens")) == (0, 1)
     recommended = {"gate": {"below": "verify"}, "faithfulness": {"checker": "upstream"}}
     expected = Settings(upstream={"url": "http://localhost:9/v1"}, store={"mask": True}, **recommended)
     assert load_settings().model_dump() == expected.model_dump()
@@ -62,7 +63,7 @@ def test_doctor_passes_a_sound_set_up(guard, upstream, tmp_path):
     upstream.sends({"data": []})
     guard("init", "--upstream", upstream.url)
     status, out, _ = guard("doctor")
-    assert (status, [line[:2] for line in out.splitlines()]) == (0, ["ok"] * 5), out
+    assert (status, [line[:2] for line in out.splitlines()]) == (0, ["ok"] * 6), out
 
 
 @pytest.mark.parametrize(("min_score", "effect"), [(-50, "never closes"), (50, "refuses even")])
@@ -78,10 +79,9 @@ def test_doctor_names_every_fault_and_its_way_out(guard, dead_port, tmp_path, mi
     (tmp_path / "guard.yaml").write_text(json.dumps(settings))
     status, out, _ = guard("doctor")
     ways_out = ("upstream.url", effect, "judge.base_url", "store.url", "judge.base_url")
-    assert status == 1
-    assert [
-        line.startswith("FAIL") and way in line for line, way in zip(out.splitlines(), ways_out, strict=True)
-    ] == [True] * 5
+    *faults, models = out.splitlines()
+    assert status == 1 and models.startswith("ok")
+    assert all(line.startswith("FAIL") and way in line for line, way in zip(faults, ways_out, strict=True))
 
 
 def test_help_loads_no_model_library():

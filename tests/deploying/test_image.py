@@ -38,6 +38,12 @@ def test_prepare_fails_without_a_model_that_a_serving_guard_would_do_without(in_
     assert EMBEDDER in done.stderr and "ready" not in done.stdout
 
 
+def test_doctor_warns_of_a_model_that_a_serving_guard_would_do_without(in_image):
+    settings = {"GATE__ENABLED": "false", "GATE__BELOW": "verify", "FAITHFULNESS__MODE": "off"}
+    done = in_image(PREPARE.replace("prepare", "doctor"), **{f"GUARD_{k}": v for k, v in settings.items()})
+    assert done.stdout.splitlines()[-1].startswith("warn  models") and EMBEDDER in done.stdout
+
+
 def test_with_a_rerank_server_and_a_judge_no_local_model_is_fetched_or_loaded(in_image, tmp_path):
     done = in_image(
         "import guard.server.supervisor\n"
