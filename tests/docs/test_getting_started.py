@@ -67,7 +67,7 @@ def test_the_path_works_as_the_page_gives_it(upstream, tmp_path, monkeypatch):
                 if "enforce" in block:
                     eventually(lambda: PHRASE in ask(OFF_TOPIC).text)
             elif language == "console":
-                continue  # The installation, which needs a package index.
+                continue  # The installation and Open WebUI, which need a package index.
             elif block == "guard serve\n":
                 serve_and_send_traffic()
             else:
