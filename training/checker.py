@@ -1,9 +1,11 @@
 """Trains the faithfulness checker's adapter: `python -m training.checker [--public FOLDER]`."""
 
+import math
 import random
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -29,13 +31,15 @@ from training.lessons import Label, Lesson
 from training.roles import listed
 
 # How many source texts of each public set a pass takes, drawn anew each time.
-RAGTRUTH = {"faith_ragtruth_qa": 45, "faith_ragtruth_summary": 20, "faith_ragtruth_data2txt": 5}
+RAGTRUTH = {"faith_ragtruth_qa": 45, "faith_ragtruth_summary": 20, "faith_ragtruth_data2txt": 35}
 SHORT = {"faith_vitaminc": 150, "faith_feversym": 100, "faith_sharc": 40, "faith_factcg": 60, "faith_fm2": 50}
 _SHORT_SOURCES_A_STEP = 10
 # A pass takes every set of the files that are most like real traffic, and this share of the others.
 _NEAREST, _OTHERS = ("handbooks", "developers", "assistants", "brief", "shapes", "generic"), 0.35
+_EXCHANGES_A_STEP = 7
 # These are new to the model, and learn at a multiple of the rate.
 _PACES = {"marks": 3, "alarms": 3, "claim_cues": 3, "evidence_cues": 20}
+_RIGHT = {Label.NOT_AT_FAULT: [0, 2], Label.UNKNOWN: [0, 1, 2]}
 _WARM_UP = 0.02
 
 
@@ -46,13 +50,15 @@ def one_pass(vectors: Vectors, public: Path | None, chance: random.Random) -> It
     said = [(text, act) for text, act in listed("sentences", "en") if act != Act.FACT or len(text) > 25]
 
     def own(each: turns.Set) -> Lesson:
-        chatter = lessons.chatter(each, chance.choice(messages), chance.sample(said, 3), vectors)
-        return [*lessons.written(each, vectors, chance), chatter]
+        chatter = lessons.chatter(each, chance.choice(messages), chance.sample(said, 2), vectors)
+        return [*lessons.written(each, vectors, chance), *[chatter] * (chance.random() < 0.5)]
 
     makers = [
-        partial(own, each)
+        partial(own, replace(each, exchanges=each.exchanges[first::steps]))
         for each in turns.sets()
         if not each.held_out and (each.file.startswith(_NEAREST) or chance.random() < _OTHERS)
+        for steps in [math.ceil(len(each.exchanges) / _EXCHANGES_A_STEP)]
+        for first in range(steps)
     ]
     for name, count in (RAGTRUTH | SHORT).items() if public else ():
         assert public
@@ -73,20 +79,18 @@ def one_pass(vectors: Vectors, public: Path | None, chance: random.Random) -> It
 
 def loss_of(network: Network, tokenizer: Tokenizer, lesson: Lesson) -> Tensor:
     """The verdicts, the order of each good claim and its faulty twin, and the words at fault."""
-    results, losses = iter(forward(network, tokenizer, lesson)), []
-    for answer in lesson:
-        own = [next(results) for _ in answer.examples]
-        for example, (logits, faults, block) in zip(answer.examples, own, strict=True):
-            right = [0, 2] if example.label is Label.NOT_AT_FAULT else [example.label.value]
-            loss = -logits.log_softmax(0)[right].logsumexp(0)
-            if example.twin is not None:
-                loss = loss + 0.5 * functional.softplus(_odds(own[example.twin][0]) - _odds(logits))
-            if example.spans or example.label is not Label.UNSUPPORTED:
-                wrong = [any(s < end and start < e for s, e in example.spans) for start, end in block.offsets]
-                loss = loss + functional.binary_cross_entropy_with_logits(
-                    faults, torch.tensor(wrong).float(), pos_weight=torch.tensor(2.0)
-                )
-            losses.append(loss)
+    examples = [example for answer in lesson for example in answer.examples]
+    results, losses = dict(zip(examples, forward(network, tokenizer, lesson), strict=True)), []
+    for example, (logits, faults, block) in results.items():
+        loss = -logits.log_softmax(0)[_RIGHT.get(example.label, [example.label.value])].logsumexp(0)
+        if example.twin:
+            loss = loss + 0.5 * functional.softplus(_odds(results[example.twin][0]) - _odds(logits))
+        if example.spans or example.label not in (Label.UNSUPPORTED, Label.UNKNOWN):
+            wrong = [any(s < end and start < e for s, e in example.spans) for start, end in block.offsets]
+            loss = loss + functional.binary_cross_entropy_with_logits(
+                faults, torch.tensor(wrong).float(), pos_weight=torch.tensor(2.0)
+            )
+        losses.append(loss)
     return torch.stack(losses).mean()
 
 
@@ -102,7 +106,7 @@ def validate(network: Network, tokenizer: Tokenizer, held_out: Sequence[Lesson])
             for example, (logits, *_) in zip(examples, forward(network, tokenizer, lesson), strict=True):
                 risks[example.kind].append(float(_odds(logits)))
     good = risks.pop("f")
-    faults = {kind: found for kind, found in risks.items() if kind not in ("c", "q", "d")}
+    faults = {kind: found for kind, found in risks.items() if kind not in ("c", "q", "d", "")}
     faults = {"all": [risk for found in faults.values() for risk in found], **faults}
     return ", ".join(
         f"{kind} {roc_auc_score([0] * len(good) + [1] * len(found), np.array(good + found)):.3f}"
@@ -137,8 +141,8 @@ def work(
             torch.nn.utils.clip_grad_norm_(network.adapter().values(), 1)
             optimiser.step()
             losses.append(loss.item())
-            if not worker and not len(losses) % 100:
-                print(f"{done:.0%}: step {len(losses)}, loss {np.mean(losses[-100:]):.3f}", flush=True)
+            if not worker and not len(losses) % 50:
+                print(f"{done:.0%}: step {len(losses)}, loss {np.mean(losses[-50:]):.3f}", flush=True)
                 save(network, out)
 
 
@@ -163,6 +167,9 @@ def main(
     network, tokenizer = pretrained(download(CHECKER))
     if start:
         network.load_state_dict(load_file(start), strict=False)
+    for value in network.layers.parameters() if bfloat16 else ():
+        if not value.requires_grad:
+            value.data = value.data.bfloat16()
     network.share_memory()
     processes = [
         torch.multiprocessing.get_context("fork").Process(
@@ -178,6 +185,7 @@ def main(
         raise typer.Exit(1)
     save(network, out)
     vectors, chance = Words(network.words.weight.numpy(), tokenizer).vectors, random.Random(0)
+    network.float()
     held_out = [lessons.written(each, vectors, chance) for each in turns.sets() if each.held_out]
     print("AUROC of the held-out claims:", validate(network, tokenizer, held_out))
 

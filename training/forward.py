@@ -30,7 +30,8 @@ class Group:
 
 def forward(network: Network, tokenizer: Tokenizer, lesson: Lesson) -> list[tuple[Tensor, Tensor, Block]]:
     """For each example: its three logits, its tokens' logits, and its tokens."""
-    network.tabulate()
+    with torch.autocast("cpu", enabled=False):
+        network.tabulate()
     texts = list(dict.fromkeys(text for each in lesson for ex in each.examples for text in ex.brief.evidence))
     every = [blocks.block(tokenizer, text, Mark.EVIDENCE) for text in texts]
     groups = [Group(len(b.ids), [], *map(torch.from_numpy, blocks.distances([], len(b.ids)))) for b in every]
@@ -43,24 +44,26 @@ def forward(network: Network, tokenizer: Tokenizer, lesson: Lesson) -> list[tupl
         every += own
 
     def attention(layer: int, *parts: Tensor) -> Tensor:
-        queries, keys, values = (part.split([group.size for group in groups], dim=1) for part in parts)
+        sizes = [group.size for group in groups]
+        queries, keys, values = (part.float().split(sizes, dim=1) for part in parts)
         read = []
         for index, group in enumerate(groups):
             known, said = (
                 torch.cat([part[each] for each in (*group.seen, index)], dim=1) for part in (keys, values)
             )
-            read.append(
-                network.attend(layer, queries[index], known, said, group.distances, group.which, group.hidden)
-            )
-        return torch.cat(read, dim=1)
+            # In bfloat16, each new shape costs more to set up than these small products save.
+            with torch.autocast("cpu", enabled=False):
+                sights = group.distances, group.which, group.hidden
+                read.append(network.attend(layer, queries[index], known, said, *sights))
+        return torch.cat(read, dim=1).to(parts[0].dtype)
 
-    ids = torch.from_numpy(np.concatenate([each.ids for each in every]))
-    marks = torch.from_numpy(np.concatenate([each.marks for each in every]))
-    states = network.encode(network.words(ids), marks, attention).split([len(each.ids) for each in every])
-    return [
-        (*network.judge(states[index], torch.from_numpy(every[index].marks)), every[index])
-        for index in claims
-    ]
+    ids, marks = (
+        torch.from_numpy(np.concatenate([getattr(each, name) for each in every])) for name in ("ids", "marks")
+    )
+    vectors = network.words(ids).to(network.layers[0].output.LayerNorm.weight.dtype)
+    parts = network.encode(vectors, marks, attention), marks
+    by_block = list(zip(*(part.split([len(each.ids) for each in every]) for part in parts), strict=True))
+    return [(*network.judge(*by_block[index]), every[index]) for index in claims]
 
 
 def _group(answer: Answer, own: list[Block], texts: list[str], windows: list[Block]) -> Group:

@@ -5,21 +5,22 @@ import json
 import random
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from guard.checks.conversation.statements import split_answer
-from guard.checks.faithfulness.briefs import Briefs
+from guard.checks.faithfulness.briefs import Briefs, code_in
 from guard.checks.faithfulness.selection import Vectors
 from guard.core.roles import Act
 from guard.core.weighing import Brief, Cue
 from guard.text.markdown import Piece
 from training.slips import slip
-from training.turns import Exchange, Line, Set
+from training.turns import Contrast, Exchange, Line, Set
 
 Row = dict[str, Any]
+Spans = Sequence[tuple[int, int]]
 # The share of good claims that are also shown without their passage, and so unsupported.
 _WITHHELD = 0.08
 # The share of good claims that also get a faulty twin by rule.
@@ -34,18 +35,25 @@ class Label(IntEnum):
     NO_CLAIM = 2
     # RAGTruth does not say which of the two.
     NOT_AT_FAULT = 3
+    UNKNOWN = 4
 
 
-@dataclass(slots=True)
+class Claim(NamedTuple):
+    text: str
+    code: list[str]
+
+
+@dataclass(slots=True, eq=False)
 class Example:
     brief: Brief
     label: Label
     kind: str
-    # Indexes into the same answer: the claim before it, and the good twin of a faulty one.
+    # The claim before it, as an index into the same answer.
     previous: int | None = None
-    twin: int | None = None
+    # The good twin of a faulty claim.
+    twin: "Example | None" = None
     # The characters at fault, where they are known.
-    spans: list[tuple[int, int]] = field(default_factory=list)
+    spans: Spans = ()
 
 
 @dataclass(slots=True)
@@ -58,8 +66,8 @@ Lesson = list[Answer]
 
 
 def written(each: Set, vectors: Vectors, chance: random.Random) -> Lesson:
-    answers = (_written_answer(each.passages, exchange, vectors, chance) for exchange in each.exchanges)
-    return [answer for answer in answers if answer.examples]
+    writings = (_Writing(each.passages, exchange, vectors, chance) for exchange in each.exchanges)
+    return [answer for writing in writings for answer in writing.answers if answer.examples]
 
 
 def chatter(each: Set, message: str, said: Sequence[tuple[str, str]], vectors: Vectors) -> Answer:
@@ -69,48 +77,91 @@ def chatter(each: Set, message: str, said: Sequence[tuple[str, str]], vectors: V
     return Answer(briefs.question, [Example(briefs.of(text, ()), label, "chat") for text, label in labelled])
 
 
-def _written_answer(
-    passages: Sequence[str], exchange: Exchange, vectors: Vectors, chance: random.Random
-) -> Answer:
-    messages = [*(each.content for each in exchange.history if each.role == "user"), exchange.question]
-    briefs = Briefs(passages, messages, vectors)
-    examples: list[Example] = []
-    earlier: list[str] = []
-    before, previous = "", None
-    for line in exchange.lines:
-        good, twins = _claims(before, line.good), {}
-        first = previous
-        for claim in good if line.tag == "f" or line.faulty or chance.random() < _COURTESIES else ():
-            brief = briefs.of(claim, earlier)
-            if _in_sight(line, brief, briefs):
+class _Writing:
+    """One exchange as examples: the good reply's claims in order, each with the ways to get it wrong."""
+
+    def __init__(self, passages: Sequence[str], exchange: Exchange, vectors: Vectors, chance: random.Random):
+        self._passages, self._vectors, self._chance = passages, vectors, chance
+        self._messages = [
+            *(each.content for each in exchange.history if each.role == "user"),
+            exchange.question,
+        ]
+        self._briefs = Briefs(passages, self._messages, vectors)
+        self._examples: list[Example] = []
+        self._before = ""
+        # The claims that the guard would have read so far, and the last of them that is an example.
+        self._earlier: list[str] = []
+        self._previous: int | None = None
+        self._read_before: dict[Example | None, list[str]] = {}
+        self.answers = [Answer(self._briefs.question, self._examples)]
+        for line in exchange.lines:
+            self._add(line)
+
+    def _add(self, line: Line) -> None:
+        good, twins = self._claims(line.good), {}
+        # The guard passes over most sentences without a claim, unread.
+        is_read = line.tag == "f" or self._chance.random() < 0.3
+        earlier, previous = self._earlier, self._previous
+        for claim in good if line.tag == "f" or line.faulty or self._chance.random() < _COURTESIES else ():
+            brief = self._briefs.of(claim.text, earlier, claim.code)
+            if _in_sight(line, brief, self._briefs):
                 label = Label.SUPPORTED if line.tag == "f" else Label.NO_CLAIM
-                twins[claim] = previous_or_self = len(examples)
-                examples.append(Example(brief, label, line.tag, previous))
-                previous = previous_or_self if line.tag == "f" or chance.random() < 0.3 else previous
+                twins[claim.text] = Example(brief, label, line.tag, previous)
+                self._read_before[twins[claim.text]] = earlier
+                previous = len(self._examples) if is_read else previous
+                self._examples.append(twins[claim.text])
+            earlier = [*earlier, claim.text] if is_read else earlier
+        texts = [claim.text for claim in good]
         for faulty in line.faulty:
-            for claim in [each for each in _claims(before, faulty.text) if each not in good][:1]:
-                twin = next(iter(difflib.get_close_matches(claim, good, 1, 0)), "")
-                brief, spans = briefs.of(claim, earlier), _changed(twin, claim)
-                examples.append(
-                    Example(brief, Label.UNSUPPORTED, faulty.fault, first, twins.get(twin), spans)
-                )
-        if line.sources and len(good) == 1 and good[0] in twins and chance.random() < _SLIPS:
-            twin_at = twins[good[0]]
-            if slipped := slip(good[0], " ".join(examples[twin_at].brief.evidence), briefs.question, chance):
-                brief, spans = briefs.of(slipped, earlier), _changed(good[0], slipped)
-                examples.append(Example(brief, Label.UNSUPPORTED, "slip", first, twin_at, spans))
-        if line.sources and len(good) == 1 and len(good[0]) > 50 and chance.random() < _WITHHELD:
-            rest = [text for index, text in enumerate(passages) if index not in line.sources]
-            if rest:
-                brief = Briefs(rest, messages, vectors).of(good[0], ())
-                examples.append(Example(brief, Label.UNSUPPORTED, "withheld", None, twins.get(good[0])))
-        earlier += good
-        before += f"{line.good}\n" if line.good else ""
-    return Answer(briefs.question, examples)
+            for claim in [each for each in self._claims(faulty.text) if each.text not in texts][:1]:
+                twin = next(iter(difflib.get_close_matches(claim.text, texts, 1, 0)), "")
+                self._fault(self._briefs, claim, faulty.fault, twins.get(twin), _changed(twin, claim.text))
+        # A contrast bears on the code that a line leads in to.
+        if line.sources and texts and texts[-1] in twins and (len(good) == 1 or line.contrasts):
+            self._vary(line, good[-1], twins[texts[-1]])
+        self._earlier, self._previous = earlier, previous
+        self._before += f"{line.good}\n" if line.good else ""
 
+    def _vary(self, line: Line, claim: Claim, twin: Example) -> None:
+        for contrast in line.contrasts:
+            if contrast.question:
+                self._ask(contrast, claim, twin)
+            elif contrast.old:
+                edited = [text.replace(contrast.old, contrast.new) for text in self._passages]
+                self._fault(Briefs(edited, self._messages, self._vectors), claim, contrast.fault, twin)
+        if line.contrasts:
+            return
+        evidence = " ".join(twin.brief.evidence)
+        if self._chance.random() < _SLIPS and (
+            slipped := slip(claim.text, evidence, self._briefs.question, self._chance)
+        ):
+            self._fault(self._briefs, Claim(slipped, claim.code), "slip", twin, _changed(claim.text, slipped))
+        rest = [text for index, text in enumerate(self._passages) if index not in line.sources]
+        if rest and len(claim.text) > 50 and self._chance.random() < _WITHHELD:
+            self._fault(Briefs(rest, self._messages, self._vectors), claim, "withheld", twin)
 
-def _claims(before: str, text: str) -> list[str]:
-    return [piece.text for piece in split_answer(before + text) if piece.start >= len(before)]
+    def _fault(
+        self, briefs: Briefs, claim: Claim, kind: str, twin: Example | None, spans: Spans = ()
+    ) -> None:
+        brief = briefs.of(claim.text, self._read_before.get(twin, self._earlier), claim.code)
+        previous = twin.previous if twin else self._previous
+        # A change that is out of sight would teach the model to guess.
+        if not twin or (brief.claim, brief.evidence) != (twin.brief.claim, twin.brief.evidence):
+            self._examples.append(Example(brief, Label.UNSUPPORTED, kind, previous, twin, spans))
+
+    def _ask(self, contrast: Contrast, claim: Claim, twin: Example) -> None:
+        """The claim before comes along, or its absence would give the fault away."""
+        briefs = Briefs(self._passages, [*self._messages[:-1], contrast.question], self._vectors)
+        earlier = self._read_before[twin]
+        lead = [Example(briefs.of(text, earlier[:-1]), Label.UNKNOWN, "") for text in earlier[-1:]]
+        brief = briefs.of(claim.text, earlier, claim.code)
+        faulty = Example(brief, Label.UNSUPPORTED, contrast.fault, 0 if lead else None, twin)
+        self.answers.append(Answer(briefs.question, [*lead, faulty]))
+
+    def _claims(self, text: str) -> list[Claim]:
+        answer = self._before + text
+        found = (piece for piece in split_answer(answer) if piece.start >= len(self._before))
+        return [Claim(piece.text, code_in(answer, piece)) for piece in found]
 
 
 def _in_sight(line: Line, brief: Brief, briefs: Briefs) -> bool:
@@ -151,7 +202,7 @@ def _public_answer(row: Row, kind: str, vectors: Vectors) -> Answer:
     for index, piece in enumerate(said if row["faithful"] or row.get("spans") or len(said) == 1 else ()):
         spans = _marked(row, piece)
         faulty = bool(spans) if row.get("spans") else not row["faithful"]
-        brief = briefs.of(piece.text, [each.text for each in said[:index]])
+        brief = briefs.of(piece.text, [each.text for each in said[:index]], code_in(row["answer"], piece))
         sourced = [bool(each.mark & Cue.SOURCE) for each in brief.cues[0]]
         unclear = not faulty and len(said) > 1 and 2 * sum(sourced) <= len(sourced)
         label = Label.NOT_AT_FAULT if unclear else Label(faulty)

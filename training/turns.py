@@ -3,13 +3,14 @@
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guard.core.turn import Message
 
 FOLDER = Path(__file__).parent / "examples"
 _TAGGED = re.compile(r"([fxcqd])[\d, ]*(?: ?(\w+))?: ?(.+)")
+_CONTRAST = re.compile(r"(ask|edit) (\w+): ?(.+)", re.S)
 _PAIR = re.compile(r"\{\{([^|]*?)\|([^|]*?)\|(\w+)\}\}")
 
 
@@ -17,6 +18,16 @@ _PAIR = re.compile(r"\{\{([^|]*?)\|([^|]*?)\|(\w+)\}\}")
 class Faulty:
     text: str
     fault: str
+
+
+@dataclass(frozen=True, slots=True)
+class Contrast:
+    """Another question, or a change to a passage, under which a good sentence is faulty."""
+
+    fault: str
+    question: str = ""
+    old: str = ""
+    new: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +39,7 @@ class Line:
     faulty: tuple[Faulty, ...]
     # The passages that support it, counted from 0.
     sources: tuple[int, ...]
+    contrasts: tuple[Contrast, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,12 +73,16 @@ def sets(folder: str = "turns") -> Iterator[Set]:
 
 
 def _exchange(text: str) -> Exchange:
-    history, question, lines = [], "", []
+    history, question = [], ""
+    lines: list[Line] = []
     for row in (row.replace("⏎", "\n") for row in text.splitlines()):
         if row.startswith(("H:", "A:")):
             history.append(Message("user" if row[0] == "H" else "assistant", row[2:].strip()))
         elif row.startswith("U:"):
             question = row[2:].strip()
+        elif found := _CONTRAST.fullmatch(row):
+            if lines and lines[-1].tag == "f":
+                lines[-1] = replace(lines[-1], contrasts=(*lines[-1].contrasts, _contrast(*found.groups())))
         elif (tagged := re.fullmatch(_TAGGED.pattern, row, re.S)) and "{{" not in _good(tagged[3]):
             lines.append(_line(row, *tagged.groups()))
     return Exchange(tuple(history), question, tuple(lines))
@@ -82,6 +98,11 @@ def _line(row: str, tag: str, fault: str, text: str) -> Line:
     )
     sources = tuple(int(number) - 1 for number in re.findall(r"\d", row.partition(":")[0]))
     return Line(tag, _good(text), faulty, sources)
+
+
+def _contrast(kind: str, fault: str, text: str) -> Contrast:
+    old, _, new = map(str.strip, text.partition("=>"))
+    return Contrast(fault, text) if kind == "ask" else Contrast(fault, old=old, new=new)
 
 
 def _good(text: str) -> str:

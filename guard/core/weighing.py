@@ -23,6 +23,8 @@ class Mark(IntEnum):
     UNEXPLAINED = 8
     # A figure that is given somewhere, but the sentence closest to the claim has another of its kind.
     CLASHING = 9
+    # A figure that is certainly wrong: the result of a spelled-out sum, or a given one in another unit.
+    REFUTED = 10
 
 
 class Cue(IntFlag):
@@ -53,7 +55,7 @@ class Brief(NamedTuple):
     # How its figures follow from the given ones: "2 × $12 + $7 = $31".
     workings: tuple[str, ...] = ()
     # Those of the claim, and then those of each piece of evidence.
-    cues: tuple[tuple[Marked, ...], ...] = ()
+    cues: tuple[tuple[Marked, ...], ...] = ((),)
 
 
 class Verdict(NamedTuple):

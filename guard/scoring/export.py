@@ -82,7 +82,7 @@ def export_checker(source: str, target: Path) -> None:
     axes = {name: {0: "tokens"} for name in ("vectors", "marks")}
     axes |= {"seen": {3: "seen"}, "distances": {0: "distances"}, "which": {0: "tokens", 1: "keys"}}
     with _traced(network, network.step, sample, axes, ["logits", "memory"]) as full:
-        _quantise_in_blocks(full, target / "model.onnx")
+        _quantise_whole(full, target / "model.onnx")
 
 
 def _export_encoder(
@@ -141,7 +141,7 @@ def _traced(
 
 
 def _quantise_whole(full: Path, small: Path) -> None:
-    """The fastest form, with one scale for each activation. Small BERTs bear it."""
+    """The fastest form, with one scale for each activation. Small BERTs bear it, and so does the checker."""
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
     # Seven-bit weights keep the sums from saturating on CPUs without VNNI.

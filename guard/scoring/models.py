@@ -158,7 +158,7 @@ class _Entailment:
     def _support(self, question: str, brief: Brief) -> float:
         claim = f"{question} {brief.claim}" if len(brief.claim.split()) <= _FRAGMENT_WORDS else brief.claim
         # A figure that nothing accounts for halves the support.
-        unexplained = sum(each.mark == Mark.UNEXPLAINED for each in brief.marks)
+        unexplained = sum(each.mark in (Mark.UNEXPLAINED, Mark.REFUTED) for each in brief.marks)
         return self.entails(" ".join((*brief.evidence, *brief.workings)), claim) / 2.0**unexplained
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from guard.checks.conversation.statements import split_answer
 from guard.checks.faithfulness.local import check_locally
+from guard.checks.faithfulness.windows import windows_of
 from guard.core.pacing import pace
 from guard.core.settings import DEFAULT_CHECKER, STOCK_NLI, Settings
 from guard.core.turn import Passage, Turn
@@ -198,6 +199,37 @@ def test_the_users_figure_is_marked_as_theirs_and_is_no_evidence():
     assert "90" not in " ".join(brief.evidence)
 
 
+def test_wrapped_lines_are_one_sentence_and_code_is_read_by_statement():
+    wrapped = "The cache is kept in your home folder, and entries are removed after\nthirty days without use."
+    code = "def first():\n    pass\ndef second():\n    pass\n```\n\nThat defines both."
+    assert next(windows_of(wrapped, 0)).lines[1:] == (wrapped.replace("\n", " "),)
+    assert next(windows_of("Read the\n[policy](policy.md) first.", 0)).text == "Read the policy first."
+    assert next(windows_of(code, 0)).lines[1:] == (
+        "def first(): pass",
+        "def second(): pass",
+        "That defines both.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("answer", "refuted"),
+    [
+        ("Refunds are issued within 14 weeks.", True),
+        ("Two returns take 14 + 14 = 30 days.", True),
+        ("Refunds are issued within two weeks.", False),
+        ("Two returns take 14 + 14 = 28 days.", False),
+    ],
+)
+def test_a_figure_in_another_unit_or_a_miscounted_sum_is_blocked_by_rule(answer, refuted):
+    assert (Mark.REFUTED in [each.mark for each in brief_of(answer, RULES).marks]) is refuted
+    assert not refuted or check(answer).risk > MAX_RISK
+
+
+def test_a_number_in_example_code_is_no_unexplained_figure():
+    brief = brief_of("Pass `timeout=17` to the client.", "The client takes a `timeout` in seconds.")
+    assert Mark.UNEXPLAINED not in [each.mark for each in brief.marks]
+
+
 def test_a_fact_stays_a_claim_though_the_checker_sees_none():
     checker = Blind()
     checker.weigh = lambda question, briefs: [Verdict(0.45, 0.55)] * len(briefs)
@@ -222,6 +254,13 @@ def test_the_models_work_grows_with_the_answer_and_not_with_the_passages():
     )
     assert len(checker.briefs) == 50
     assert max(len("".join(brief.evidence)) for brief in checker.briefs) < 3000
+
+
+def test_a_growing_answer_has_each_sentence_prepared_once():
+    first, checker = "Finance approves expense claims.", Blind()
+    earlier = brief_of(first, RULES, checker=checker)
+    check(f"{first} Refunds take 14 days.", checker=checker)
+    assert checker.briefs[-2] is earlier
 
 
 def test_abandoned_work_stops_before_the_model_runs():

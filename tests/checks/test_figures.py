@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guard.checks.faithfulness.figures import Figures, figures
+from guard.text.markdown import code_spans
 from guard.text.quantities import Amounts
 
 TICKETS = "An adult ticket costs $12 and a child ticket costs $7."
@@ -29,9 +30,8 @@ SUMS = [
 
 
 def account(statement, near, typed="", earlier=()):
-    return figures(
-        statement, near=near, evidence=Amounts.of([near]), typed=Amounts.of([typed]), earlier=earlier
-    )
+    given = {"evidence": Amounts.of([near]), "typed": Amounts.of([typed])}
+    return figures(statement, near=near, earlier=earlier, code=list(code_spans(statement)), **given)
 
 
 @pytest.mark.parametrize(("statement", "near", "typed", "working", "wrong"), SUMS)
@@ -54,6 +54,26 @@ def test_a_right_sum_is_shown_and_a_wrong_one_is_unexplained(statement, near, ty
 )
 def test_what_is_given_or_no_figure_needs_no_account(statement):
     assert account(statement, "File within one hundred and twenty days.", "It was 45 days ago") == Figures()
+
+
+@pytest.mark.parametrize(
+    ("statement", "unexplained"),
+    [
+        ("The warning came in v10.2.0.", ("10.2.0",)),
+        ("It needs Python 3.8.", ("3.8",)),
+        ("The warning came in v11.2, and your 9.1.4 lacks it.", ()),
+        ("Pin it with `tool==4.5.6`.", ()),
+    ],
+)
+def test_a_version_must_be_given_where_the_passages_name_versions(statement, unexplained):
+    near = "Since v11.2.0 it warns. It needs Python 3.9."
+    assert account(statement, near, "We run 9.1.4").unexplained == unexplained
+
+
+def test_one_count_multiplies_a_whole_sum_only_where_nothing_else_is_counted():
+    prices = "A room costs £90 and breakfast costs £14."
+    assert account("That is £312.", prices, "3 guests, each with breakfast").workings
+    assert account("That is £312.", prices, "3 rooms and 2 breakfasts").unexplained == ("£312",)
 
 
 def test_a_total_may_use_the_answers_earlier_figures():

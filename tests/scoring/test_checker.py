@@ -36,11 +36,8 @@ def test_the_export_gives_the_probabilities_of_training(network, answer):
     with torch.no_grad():
         trained = [logits for logits, *_ in forward(*network, [lessons.Answer(answer.question, chain)])]
     served = load_checker(DEFAULT_CHECKER).weigh(answer.question, briefs)
-    expected = (
-        (torch.stack(trained) + torch.tensor([offsets(each).tolist() for each in briefs]))
-        .softmax(1)[:, 1]
-        .tolist()
-    )
+    added = torch.tensor([offsets(each).tolist() for each in briefs])
+    expected = (torch.stack(trained) + added).softmax(1)[:, 1].tolist()
     assert [verdict.unsupported for verdict in served] == pytest.approx(expected, abs=0.08)
 
 
@@ -52,3 +49,24 @@ def test_a_lesson_teaches_the_adapter_and_nothing_else(network, answer):
 
 def test_the_adapter_is_small():
     assert ADAPTER.stat().st_size < 10 * 10**6
+
+
+def test_a_contrast_keeps_the_sentence_and_changes_its_question_or_its_passage():
+    contrasts = (
+        turns.Contrast("wrong_group", question="I am a cook. How much leave?"),
+        turns.Contrast("wrong_number", old="14", new="12"),
+    )
+    exchange = turns.Exchange(
+        (), "I am a deckhand. How much leave?", (turns.Line("f", "You get 14 days.", (), (0,), contrasts),)
+    )
+    each = turns.Set("Ferry", "ferry", ("Deckhands get 14 days of leave. Cooks get 9.",), (exchange,))
+    asked, other = lessons.written(each, load_checker(DEFAULT_CHECKER).vectors, random.Random(0))
+    (good, edited), (misapplied,) = asked.examples, other.examples
+    assert (other.question, misapplied.brief.evidence) == (contrasts[0].question, good.brief.evidence)
+    assert "12 days" in edited.brief.evidence[0]
+    for faulty in (edited, misapplied):
+        assert (faulty.brief.claim, faulty.label, faulty.twin) == (
+            good.brief.claim,
+            lessons.Label.UNSUPPORTED,
+            good,
+        )

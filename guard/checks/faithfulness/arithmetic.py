@@ -34,6 +34,8 @@ class Term(NamedTuple):
     used: int
     text: str
     is_sum: bool = False
+    # The operands that multiply a whole sum.
+    spread: int = 0
 
 
 class _Step(NamedTuple):
@@ -46,10 +48,11 @@ class _Step(NamedTuple):
     template: str
 
     def after(self, term: Term) -> Term:
-        inner = f"({term.text})" if term.is_sum and (self.times != 1) else term.text
+        spreads = term.is_sum and self.times != 1
         value = self.times * term.value + self.plus
-        text = self.template.replace("{}", inner)
-        return Term(value, term.cost + self.cost, term.used | self.used, text, bool(self.plus))
+        text = self.template.replace("{}", f"({term.text})" if spreads else term.text)
+        spread = term.spread | self.used * spreads
+        return Term(value, term.cost + self.cost, term.used | self.used, text, bool(self.plus), spread)
 
     def before(self, low: float, high: float) -> tuple[float, float]:
         one, other = (low - self.plus) / self.times, (high - self.plus) / self.times
@@ -79,11 +82,23 @@ def derive(
     if not wanted.kind:
         seeds += _differences(numbered, "")
     found = _search(wanted.figure - slack, wanted.figure + slack, seeds, steps, budget)
+    if found and _skips_an_item(found, numbered):
+        return None
     if found is None and not wanted.kind and not wanted.figure % 1:
         # The number of batches or seats that it takes is rounded up.
         shares = (each for each in seeds if "÷" in each.text and each.cost <= budget - 1)
         found = next((each for each in shares if 0 < wanted.figure - each.value < 1 < each.value), None)
     return found
+
+
+def _skips_an_item(term: Term, numbered: list[tuple[int, Operand]]) -> bool:
+    """On a bill for several things, each count has its own price, and none multiplies them all."""
+    counts = sum(
+        bit
+        for bit, (given, cost) in numbered
+        if cost < 2 and not given.kind and (given.noun or given.figure == 1)
+    )
+    return bool(term.spread & counts and counts & ~term.used)
 
 
 def _search(low: float, high: float, seeds: list[Term], steps: list[_Step], budget: float) -> Term | None:

@@ -2,15 +2,24 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
-from guard.checks.faithfulness.cues import align
-from guard.checks.faithfulness.figures import Figures, figures
-from guard.checks.faithfulness.selection import WORD, Selection, Vectors, Window, words_of
+from guard.checks.faithfulness import cues
+from guard.checks.faithfulness.figures import MOST_EARLIER, Figures, figures, is_recast
+from guard.checks.faithfulness.selection import Selection, Vectors, choose
+from guard.checks.faithfulness.windows import Window, Word, words_in
 from guard.core.weighing import Brief, Mark, Marked
+from guard.text.markdown import Form, Piece, code_spans
 from guard.text.quantities import Amounts, quantities
-from guard.text.tokens import stem
 
 _QUESTION_CHARS, _EARLIER_CHARS, _TYPED_CHARS = 300, 120, 4000
+_CLAIM_WORDS, _MOST_REMEMBERED = 120, 100
+
+
+def code_in(answer: str, piece: Piece) -> list[str]:
+    """The parts of a piece that the answer writes as code."""
+    raw = answer[piece.start : piece.end]
+    return [piece.text] if piece.form is Form.CODE else [raw[a:b].strip("`") for a, b in code_spans(raw)]
 
 
 class Briefs:
@@ -19,44 +28,71 @@ class Briefs:
         earlier = [_shortened(text, _EARLIER_CHARS) for text in messages[-2:-1]]
         self.question = " ".join([*earlier, _shortened(messages[-1], _QUESTION_CHARS)])
         self.selection = Selection(evidence, vectors)
+        self._asked = words_in(self.question)
         typed = "\n".join(messages)[-_TYPED_CHARS:]
-        self._typed_stems = frozenset(map(stem, words_of(typed)))
+        self._typed_stems = frozenset(word.stem for word in words_in(typed))
         self._typed = Amounts(quantities(typed))
-        self._given = Amounts([each for window in self.selection.windows for each in quantities(window.text)])
+        self._made: dict[tuple[object, ...], Brief] = {}
 
-    def of(self, claim: str, earlier: Sequence[str]) -> Brief:
-        """`earlier` holds the answer's claims before this one."""
-        windows = self.selection.choose(claim, self.question)
+    def of(self, claim: str, earlier: Sequence[str], code: Sequence[str] = ()) -> Brief:
+        """`earlier` holds the answer's claims before this one, and `code` the parts of it that are code."""
+        key = claim, tuple(earlier[-MOST_EARLIER:]), tuple(code)
+        brief = self._made.get(key) or self._make(claim, earlier, code)
+        if len(self._made) < _MOST_REMEMBERED:
+            self._made[key] = brief
+        return brief
+
+    def _make(self, claim: str, earlier: Sequence[str], code: Sequence[str]) -> Brief:
+        said = words_in(claim)[:_CLAIM_WORDS]
+        if not said or not self.selection.windows:
+            return Brief(claim, (), tuple(self._word_marks(said, [])))
+        compared = self.selection.compare(said, self._asked)
+        chosen = choose(compared)
+        aligned, pool = cues.align(compared, chosen), compared.pool
+        windows = [pool.windows[index] for index in chosen]
         evidence = tuple(window.text for window in windows)
-        found = figures(
-            claim, near=" ".join(evidence), evidence=self._given, typed=self._typed, earlier=earlier
+        spans = [found.span() for each in code[:20] for found in re.finditer(re.escape(each), claim)]
+        found, of_figures = Figures(), []
+        if quantities(claim):
+            given = {"evidence": self._given, "typed": self._typed}
+            found = figures(claim, near=" ".join(evidence), earlier=earlier, code=spans, **given)
+            source = pool.windows[pool.window[aligned.source]].lines[pool.number[aligned.source]]
+            of_figures = list(self._figure_marks(claim, found, source))
+        return Brief(
+            claim,
+            evidence,
+            (*self._word_marks(said, windows), *of_figures),
+            found.workings,
+            (cues.claim_cues(compared, aligned), *cues.window_cues(compared, aligned, chosen)),
         )
-        source, cues = align(claim, self.question, windows, self.selection)
-        marks = (*self._word_marks(claim, windows), *self._figure_marks(claim, found, source))
-        return Brief(claim, evidence, marks, found.workings, cues)
 
-    def _word_marks(self, claim: str, windows: list[Window]) -> Iterator[Marked]:
-        for word in WORD.finditer(claim):
-            key = stem(word[0].casefold())
-            if any(key in window.stems for window in windows):
+    @cached_property
+    def _given(self) -> Amounts:
+        return Amounts([each for window in self.selection.windows for each in quantities(window.text)])
+
+    def _word_marks(self, said: list[Word], windows: list[Window]) -> Iterator[Marked]:
+        for word in said:
+            if any(word.stem in window.stems for window in windows):
                 mark = Mark.IN_SIGHT
-            elif key in self.selection:
+            elif word.stem in self.selection:
                 mark = Mark.IN_OTHER_EVIDENCE
             else:
-                mark = Mark.TYPED if key in self._typed_stems else Mark.NEW
-            yield Marked(*word.span(), mark)
+                mark = Mark.TYPED if word.stem in self._typed_stems else Mark.NEW
+            yield Marked(word.start, word.end, mark)
 
     def _figure_marks(self, claim: str, found: Figures, source: str) -> Iterator[Marked]:
         beside = Amounts(quantities(source))
         kinds = {each.kind for each in beside.found}
         for figure in quantities(claim):
+            typed = self._typed.states(figure)
             if figure.text in found.unexplained:
-                yield Marked(figure.start, figure.end, Mark.UNEXPLAINED)
+                refuted = figure.text in found.miscounted or is_recast(figure, beside.found)
+                yield Marked(figure.start, figure.end, Mark.REFUTED if refuted else Mark.UNEXPLAINED)
             elif any(figure.text in working for working in found.workings) and not (
-                self._given.states(figure) or self._typed.states(figure)
+                typed or self._given.states(figure)
             ):
                 yield Marked(figure.start, figure.end, Mark.WORKED_OUT)
-            elif figure.kind in kinds and not (figure.vague or beside.states(figure)):
+            elif figure.kind in kinds and not (figure.vague or typed or beside.states(figure)):
                 yield Marked(figure.start, figure.end, Mark.CLASHING)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from guard.checks.faithfulness.arithmetic import Operand, derive
 from guard.checks.faithfulness.dates import moment, spans
@@ -14,10 +14,9 @@ from guard.text.units import DAY, HOUR, UNITS, WEEK, Unit
 _MOST_SEARCHES = 8
 _MOST_OF_A_SOURCE = 6
 _MOST_NEAR = 14
-_MOST_EARLIER = 8
+MOST_EARLIER = 8
 
 _NO_FIGURE = re.compile(r"^[ \t>#*]{0,9}\d{1,2}[.)](?=[\s*])|\[\^?\d[\d, ]{0,20}\]|://\S+|\b24/7\b", re.M)
-_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 _HEDGE = re.compile(
     r"(?:[~≈]|\b(?:about|around|roughly|approx\w*\.?|nearly|almost|(?:just|little|bit) (?:over|under)"
     r"|close to|etwa|rund|ca\.|circa|environ|unos|aprox\w*|cerca de|ongeveer))[ *]*\Z",
@@ -42,15 +41,19 @@ class Figures:
     workings: tuple[str, ...] = ()
     # As the statement writes them.
     unexplained: tuple[str, ...] = ()
+    # Those of the unexplained that end a sum which the statement spells out.
+    miscounted: tuple[str, ...] = field(default=(), compare=False)
 
 
 def figures(
-    statement: str, *, near: str, evidence: Amounts, typed: Amounts, earlier: Sequence[str] = ()
-) -> Figures:
+    statement: str, *, near: str, evidence: Amounts, typed: Amounts, earlier: Sequence[str] = (),
+    code: Sequence[tuple[int, int]] = (),
+) -> Figures:  # fmt: skip
     """The figures that neither the passages (`evidence`) nor the user (`typed`, oldest first) give.
 
     A sum may use the figures of `near`, which is the evidence chosen for this statement, the user's, and
     those of the answer's `earlier` sentences. It trusts the last, since each answers for its own figures.
+    `code` gives the places where the statement is code.
     """
     said = _stated(statement)
     known = [each for each in said if evidence.states(each) or typed.states(each)]
@@ -64,21 +67,23 @@ def figures(
         workings.append(statement[operands[0].start : result.end].replace("**", ""))
     settled = {*known, *wrong}
     wanted = [each for each in said if each not in settled and not each.label][:100]
+    miscounted = tuple(each.text for each in wrong)
+    prose = [each for each in said if not any(start <= each.start < end for start, end in code)]
+    versions = _new_versions(prose, evidence, typed)
     if not wanted:
-        return Figures(tuple(workings), tuple(each.text for each in wrong))
-    before = [each for sentence in earlier[-_MOST_EARLIER:] for each in _stated(sentence)]
+        return Figures(tuple(workings), (*miscounted, *versions), miscounted)
+    before = [each for sentence in earlier[-MOST_EARLIER:] for each in _stated(sentence)]
     close = quantities(near)
     sources = (Amounts(close), typed, evidence)
     periods = _periods(near) | _periods(statement)
     factors = _factors(" ".join([*earlier[-1:], statement]), periods)
-    code = [match.span() for match in _CODE.finditer(statement)]
     searches = 0
     # A total may come before its parts, so what is left gets a second try.
     for _ in range(2):
         left, count = [], len(known)
         for each in wanted:
             hedged = bool(_HEDGE.search(statement, max(0, each.start - 20), each.start))
-            in_code = any(start <= each.start < end for start, end in code)
+            in_code = each not in prose
             working = _converted(each, hedged, in_code, sources)
             if not working and not each.vague and searches < _MOST_SEARCHES:
                 searches += 1
@@ -102,9 +107,33 @@ def figures(
         and not repeated.states(each)
         and not (each.figure in factors and (not each.kind or Unit(each.kind, each.size) in periods))
     )
-    return Figures(
-        tuple(dict.fromkeys(workings)), tuple(dict.fromkeys([*(each.text for each in wrong), *unexplained]))
+    every = tuple(dict.fromkeys([*miscounted, *versions, *unexplained]))
+    return Figures(tuple(dict.fromkeys(workings)), every, miscounted)
+
+
+def is_recast(figure: Quantity, given: Sequence[Quantity]) -> bool:
+    """Whether it is a given figure with another unit or scale: "28 weeks" for "28 days", "$3m" for "$3bn"."""
+    amounts = [each for each in given if each.kind not in ("date", "clock") and not each.vague]
+    other_unit = any(each.figure == figure.figure and each.kind for each in amounts)
+    other_scale = any(
+        each.kind == figure.kind
+        and max(each.figure, figure.figure) == times * min(each.figure, figure.figure)
+        for each in amounts
+        for times in (10**3, 10**6)
     )
+    return figure.figure > 1 and (other_scale or (other_unit and bool(figure.kind)))
+
+
+def _new_versions(said: Sequence[Quantity], evidence: Amounts, typed: Amounts) -> list[str]:
+    """Only where the passages speak of versions. "3.11" stands for "3.11.2", and the other way round."""
+    own = [each.text for each in said[:100] if each.label and "." in each.text]
+    if not own or not any(each.label and "." in each.text for each in evidence.found):
+        return []
+    given = {
+        each.text.removesuffix(".x") + "." for each in (*evidence.found, *typed.found) if "." in each.text
+    }
+    stems = ((text, text.removesuffix(".x") + ".") for text in own)
+    return [text for text, stem in stems if not any(stem.startswith(g) or g.startswith(stem) for g in given)]
 
 
 def _stated(sentence: str) -> list[Quantity]:
@@ -194,4 +223,5 @@ def _worked_out(
         term = derive(wanted, _slack(wanted, True), operands, periods, factors, lengths)
     if not term:
         return None
-    return f"{term.text} {'=' if abs(term.value - wanted.figure) < 0.006 else 'is about'} {wanted.text}"
+    equals = "=" if abs(term.value - wanted.figure) < 0.006 else "is about"
+    return f"{term.text} {equals} {wanted.text}"

@@ -1,10 +1,10 @@
 """The local checker: how likely is it that a statement does not follow from the evidence?"""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 
 from guard.checks.conversation.reply import Reader
-from guard.checks.faithfulness.briefs import Briefs
+from guard.checks.faithfulness.briefs import Briefs, code_in
 from guard.checks.faithfulness.meaning import risks_by_meaning
 from guard.core.findings import Claim, Faithfulness, answer_risk
 from guard.core.roles import Embedder
@@ -15,6 +15,8 @@ from guard.text.markdown import Form, Piece
 
 # From this risk a claim counts as unsupported.
 UNSUPPORTED = 0.5
+# A stream is checked again with each new sentence.
+_briefs = lru_cache(maxsize=3)(Briefs)
 
 
 def check_locally(
@@ -26,10 +28,9 @@ def check_locally(
     if embedder and checker.reads_only_english and _is_foreign(pieces, turn):
         verdicts, name = list(map(Verdict, risks_by_meaning(texts, turn, embedder))), embedder.name
     else:
-        briefs = Briefs(turn.evidence, turn.typed, checker.vectors)
-        verdicts = checker.weigh(
-            briefs.question, [briefs.of(text, texts[:at]) for at, text in enumerate(texts)]
-        )
+        briefs = _briefs(turn.evidence, tuple(turn.typed), checker.vectors)
+        each = [briefs.of(texts[at], texts[:at], code_in(answer, piece)) for at, piece in enumerate(pieces)]
+        verdicts = checker.weigh(briefs.question, each)
     claims = tuple(
         Claim(answer[piece.start : piece.end], piece.start, piece.end, risk < UNSUPPORTED, risk)
         for piece, (risk, no_claim) in zip(pieces, verdicts, strict=True)

@@ -1,34 +1,21 @@
-"""Cuts the evidence into windows of a few sentences, and chooses those that a claim is read against."""
+"""Compares a claim and its question with the evidence, and chooses the windows that it is read against."""
 
-import math
-import re
-import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from guard.checks.faithfulness.windows import Window, Word, windows_of
 from guard.core.pacing import checkpoint
-from guard.text.lexicon import STOP_WORDS
-from guard.text.markdown import Form, Piece
-from guard.text.records import facts
-from guard.text.sentences import sentences
-from guard.text.tokens import stem
 
 Vectors = Callable[[Sequence[str]], NDArray[np.float32]]
+Floats = NDArray[np.float32]
 
-WORD = re.compile(r"[^\W_]+")
-# About a paragraph: a rule, and the condition that follows it.
-WINDOW_CHARS = 480
-_HEADING_CHARS, _HEADINGS = 80, 3
 _MOST_WINDOWS = 3
 # Only this many windows, the closest in words, are compared by meaning.
 _SHORTLIST, _HOLDERS = 24, 200
-_QUESTION_WORDS, _CLAIM_WORDS = 30, 80
 # Against the claim's own words.
 _QUESTION_WEIGHT = 0.8
 # A further window is read if it adds this share of the claim, or is nearly as close as the first.
@@ -39,153 +26,128 @@ _NEIGHBOUR = 1.5
 _UNRELATED, _ALIKE = 0.15, 0.5
 
 
-class Word(NamedTuple):
-    text: str
-    stem: str
-    start: int
-    end: int
-    sentence: tuple[int, int]
-
-
 class Table(NamedTuple):
     """A row for each of some words."""
 
-    vectors: NDArray[np.float32]
+    vectors: Floats
     stems: NDArray[np.int64]
 
-
-@dataclass(frozen=True)
-class Window:
-    text: str
-    passage: int
-
-    @cached_property
-    def places(self) -> list[Word]:
-        return words_in(self.text)
-
-    @cached_property
-    def stems(self) -> frozenset[str]:
-        return frozenset(map(stem, words_of(self.text)))
+    def likeness(self, other: "Table") -> Floats:
+        """Of each word to each of the other's: 1 for the word itself, and less for its like."""
+        alike = 0.8 * np.clip((self.vectors @ other.vectors.T - _UNRELATED) / (_ALIKE - _UNRELATED), 0, 1)
+        return np.where(self.stems[:, None] == other.stems, np.float32(1), alike)
 
 
-def words_in(text: str) -> list[Word]:
-    return [
-        Word(word := found[0].casefold(), stem(word), *found.span(), span)
-        for span in sentences(text)
-        for found in WORD.finditer(text, *span)
-    ]
+class Pool:
+    """The words of some windows in one row, so that a claim is compared with all at once."""
+
+    def __init__(self, windows: list[Window], vectors: Vectors) -> None:
+        lines = [
+            (index, number, words)
+            for index, window in enumerate(windows)
+            for number, words in enumerate(window.words)
+            if words
+        ]
+        self.windows = windows
+        self.words = [word for _, _, words in lines for word in words]
+        self.table = table_of(self.words, vectors)
+        # Of each line: its window, and its place in that.
+        self.window, self.number = np.array([line[:2] for line in lines]).T
+        # Of each word: its line.
+        self.line = np.repeat(np.arange(len(lines)), [len(words) for _, _, words in lines])
+        self._line_starts = np.flatnonzero(np.diff(self.line, prepend=-1))
+        self._window_starts = np.flatnonzero(np.diff(self.window, prepend=-1))
+
+    def by_line(self, by_word: Floats) -> Floats:
+        return np.asarray(np.maximum.reduceat(by_word, self._line_starts, axis=1))
+
+    def by_window(self, by_line: Floats) -> Floats:
+        return np.asarray(np.maximum.reduceat(by_line, self._window_starts, axis=1))
 
 
-def words_of(text: str) -> list[str]:
-    return WORD.findall(text.casefold())
+class Comparison(NamedTuple):
+    """Each array has a row for each word of the claim, and then for each of the question."""
+
+    said: list[Word]
+    asked: list[Word]
+    pool: Pool
+    # The best match in each word of the pool, in each line, in each line's heading, and in each window.
+    words: Floats
+    lines: Floats
+    headings: Floats
+    windows: Floats
+    # The best match among the question's words.
+    in_question: Floats
+
+    def weights(self, matches: Floats) -> Floats:
+        """A word that every column has tells nothing of which to read. A repeated one counts once."""
+        counts = [Counter(word.text for word in part) for part in (self.said, self.asked)]
+        shares = [
+            word.topical / count[word.text]
+            for part, count in zip((self.said, self.asked), counts, strict=True)
+            for word in part
+        ]
+        return np.asarray(np.log1p(matches.shape[1] / (0.5 + matches.sum(axis=1))) * shares, np.float32)
+
+
+def table_of(words: Sequence[Word], vectors: Vectors) -> Table:
+    stems = np.array([hash(word.stem) for word in words], np.int64)
+    return Table(vectors([word.text for word in words]), stems)
 
 
 class Selection:
     def __init__(self, passages: Sequence[str], vectors: Vectors) -> None:
-        self.windows = [
-            Window(text, index) for index, passage in enumerate(passages) for text in _windows(passage)
-        ]
+        self.windows: list[Window] = []
         self._vectors = vectors
-        self._tables: dict[Window, Table] = {}
+        self._pool: Pool | None = None
         self._holders: dict[str, list[int]] = defaultdict(list)
-        for index, window in enumerate(self.windows):
+        for window in (each for index, text in enumerate(passages) for each in windows_of(text, index)):
             checkpoint()
             for each in window.stems:
-                self._holders[each].append(index)
+                self._holders[each].append(len(self.windows))
+            self.windows += [window] * bool(window.stems)
 
     def __contains__(self, word_stem: str) -> bool:
         return word_stem in self._holders
 
-    def choose(self, claim: str, question: str) -> list[Window]:
-        """The closest window first, then those that supply what it lacks."""
-        said, asked = topical(claim)[:_CLAIM_WORDS], topical(question)[-_QUESTION_WORDS:]
-        words = [*said, *asked]
-        pool = self._shortlist(words)
-        if not words or not pool:
-            return self.windows[:1]
-        table = self._table(words)
-        matches = np.array(
-            [self._likeness(table, self.windows[each]).max(axis=1, initial=0) for each in pool]
-        )
-        # A word that every window has tells nothing of which to read.
-        weights = np.log1p(len(pool) / (0.5 + matches.sum(axis=0)))
-        weights[len(said) :] *= _QUESTION_WEIGHT * min(1, 8 / (len(asked) or 1))
-        closeness = matches @ weights
-        chosen = [int(closeness.argmax())]
-        best = pool[chosen[0]]
-        beside = [
-            abs(each - best) == 1 and self.windows[each].passage == self.windows[best].passage
-            for each in pool
-        ]
-        closeness = closeness / (closeness.max() or 1) * np.where(beside, _NEIGHBOUR, 1)
-        while len(chosen) < min(_MOST_WINDOWS, len(pool)):
-            gains = np.maximum(matches - matches[chosen].max(axis=0), 0) @ weights
-            merits = np.maximum(gains / (_GAIN * weights.sum()), closeness / _NEARLY)
-            merits[chosen] = 0
-            if merits.max() < 1:
-                break
-            chosen.append(int(merits.argmax()))
-        return [self.windows[pool[each]] for each in chosen]
+    def compare(self, said: list[Word], asked: list[Word]) -> Comparison:
+        """There must be a window, and a word of the claim."""
+        windows, pool = self._shortlist([*said, *asked]), self._pool
+        if not pool or pool.windows != windows:
+            pool = self._pool = Pool(windows, self._vectors)
+        table = table_of([*said, *asked], self._vectors)
+        words, own = table.likeness(pool.table), table.likeness(table)
+        lines = pool.by_line(words)
+        headings = pool.by_window(lines * (pool.number == 0))[:, pool.window]
+        in_question = own[:, len(said) :].max(axis=1, initial=0)
+        return Comparison(said, asked, pool, words, lines, headings, pool.by_window(lines), in_question)
 
-    def _shortlist(self, words: list[str]) -> list[int]:
+    def _shortlist(self, words: list[Word]) -> list[Window]:
         shares: Counter[int] = Counter(dict.fromkeys(range(min(len(self.windows), _SHORTLIST)), 0))
-        for holders in (self._holders.get(stem(word), []) for word in words):
+        for stem in dict.fromkeys(word.stem for word in words if word.topical):
+            holders = self._holders.get(stem, [])
             for index in holders[:_HOLDERS]:
                 shares[index] += 1000 // len(holders) + 1
-        return sorted(index for index, _ in shares.most_common(_SHORTLIST))
-
-    def likeness(self, words: Sequence[str], window: Window) -> NDArray[np.float32]:
-        """Of each word to each of the window's: 1 for the word itself, and less for its like."""
-        return self._likeness(self._table(words), window)
-
-    def _likeness(self, table: Table, window: Window) -> NDArray[np.float32]:
-        if window not in self._tables:
-            self._tables[window] = self._table([word.text for word in window.places])
-        other = self._tables[window]
-        alike = 0.8 * np.clip((table.vectors @ other.vectors.T - _UNRELATED) / (_ALIKE - _UNRELATED), 0, 1)
-        return np.where(table.stems[:, None] == other.stems, np.float32(1), alike)
-
-    def _table(self, words: Sequence[str]) -> Table:
-        return Table(self._vectors(words), np.array([hash(stem(word)) for word in words], np.int64))
+        return [self.windows[index] for index in sorted(index for index, _ in shares.most_common(_SHORTLIST))]
 
 
-def topical(text: str) -> list[str]:
-    return list(dict.fromkeys(word for word in words_of(text) if word not in STOP_WORDS))
-
-
-def _windows(passage: str) -> Iterator[str]:
-    """Each stands under the heading of its section, which often says whom a rule is for."""
-    headings: list[str] = []
-    section: list[str] = []
-    for piece in facts(passage):
-        is_heading = piece.form is Form.HEADING and len(piece.text) <= _HEADING_CHARS
-        if is_heading and (section or len(headings) == _HEADINGS):
-            yield from _packed(" ".join(headings), section)
-            headings, section = [], []
-        (headings if is_heading else section).extend(_lines(piece))
-    yield from _packed(" ".join(headings), section)
-
-
-def _lines(piece: Piece) -> list[str]:
-    text = " ".join(piece.text.split())
-    if piece.form is not Form.CODE and text[-1:].isalnum():
-        text += ":" if piece.form is Form.HEADING else "."
-    size = 20 * WINDOW_CHARS
-    return [
-        part for at in range(0, len(text), size) for part in textwrap.wrap(text[at : at + size], WINDOW_CHARS)
+def choose(compared: Comparison) -> list[int]:
+    """Of the pool: the closest window first, then those that supply what it lacks."""
+    matches, windows = compared.windows, compared.pool.windows
+    weights = compared.weights(matches)
+    asked = sum(word.topical for word in compared.asked)
+    weights[len(compared.said) :] *= _QUESTION_WEIGHT * min(1, 8 / (asked or 1))
+    closeness = weights @ matches
+    chosen = [best := int(closeness.argmax())]
+    beside = [
+        abs(at - best) == 1 and each.passage == windows[best].passage for at, each in enumerate(windows)
     ]
-
-
-def _packed(heading: str, lines: list[str]) -> Iterator[str]:
-    """Windows of about equal length, so that no last sentence stands alone."""
-    total = sum(map(len, lines))
-    size = total / (math.ceil(total / WINDOW_CHARS) or 1)
-    window, length = [heading], 0
-    for line in lines:
-        if length > size / 2 and length + len(line) / 2 > size:
-            yield " ".join(window).lstrip()
-            window, length = [heading], 0
-        window.append(line)
-        length += len(line)
-    if any(window):
-        yield " ".join(window).strip()
+    closeness = closeness / (closeness.max() or 1) * np.where(beside, _NEIGHBOUR, 1)
+    while len(chosen) < min(_MOST_WINDOWS, len(windows)):
+        gains = weights @ np.maximum(matches - matches[:, chosen].max(axis=1, keepdims=True), 0)
+        merits = np.maximum(gains / (_GAIN * weights.sum() or 1), closeness / _NEARLY)
+        merits[chosen] = 0
+        if merits.max() < 1:
+            break
+        chosen.append(int(merits.argmax()))
+    return chosen

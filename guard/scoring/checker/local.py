@@ -24,6 +24,8 @@ _REMEMBERED_BYTES = 64 * 2**20
 PRIOR = (0.0, -1.3, 0.0)
 # Added for a figure that nothing accounts for. On the examples kept out, more catches no more.
 UNEXPLAINED = (0.0, 2.0, 0.0)
+# A refuted figure is a matter of rule, which the model cannot overrule.
+_REFUTED = Verdict(0.99)
 
 
 def offsets(brief: Brief) -> NDArray[np.float64]:
@@ -69,7 +71,8 @@ class TrainedChecker:
             claim = self._encode(said, [*zip(evidence, blocks.sights(brief, windows), strict=True), *context])
             context[1:] = [(claim, np.full(len(said.ids), blocks.PREVIOUS))]
             shares = np.exp(claim.logits - claim.logits.max() + offsets(brief))
-            verdicts.append(Verdict(*(shares[1:] / shares.sum()).tolist()))
+            refuted = any(each.mark == Mark.REFUTED for each in brief.marks)
+            verdicts.append(_REFUTED if refuted else Verdict(*(shares[1:] / shares.sum()).tolist()))
         return verdicts
 
     def _encode(self, block: Block, seen: list[tuple[Encoded, Indexes]]) -> Encoded:

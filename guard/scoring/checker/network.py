@@ -32,7 +32,7 @@ class Adapted(nn.Module):  # type: ignore[misc]
         self.up = nn.Parameter(torch.zeros(linear.out_features, RANK))
 
     def forward(self, states: Tensor) -> Tensor:
-        return torch.addmm(self.linear(states), states @ self.down.T, self.up.T)
+        return self.linear(states).addmm_(states @ self.down.T, self.up.T.to(states.dtype))
 
 
 class Merged(nn.Module):  # type: ignore[misc]
@@ -44,7 +44,9 @@ class Merged(nn.Module):  # type: ignore[misc]
         self.bias = adapted.linear.bias
 
     def forward(self, states: Tensor) -> Tensor:
-        return states @ self.weight + self.bias
+        """The quantiser has one scale for all tokens, which DeBERTa's few huge ones would take over."""
+        scale = states.abs().amax(-1, keepdim=True)
+        return (states / scale) @ self.weight * scale + self.bias
 
 
 class Network(nn.Module):  # type: ignore[misc]
@@ -58,9 +60,8 @@ class Network(nn.Module):  # type: ignore[misc]
         self.layers, self.pooler = encoder.layer, base.pooler.dense.requires_grad_(False)
         self._scale = (3 * size // self.heads) ** -0.5
         table = encoder.get_rel_embedding()
-        distances = table[
-            torch.tensor([*range(-FURTHEST, FURTHEST + 1), *[EVIDENCE] * CUE_SUMS]) + len(table) // 2
-        ]
+        rows = [*range(-FURTHEST, FURTHEST + 1), *[EVIDENCE] * CUE_SUMS]
+        distances = table[torch.tensor(rows) + len(table) // 2]
         attentions = [layer.attention.self for layer in self.layers]
         # Layer, key or query, head, distance, feature.
         self._distances = torch.stack(
@@ -104,7 +105,7 @@ class Network(nn.Module):  # type: ignore[misc]
             setattr(owner, name, Merged(getattr(owner, name)))
 
     def encode(self, vectors: Tensor, marks: Tensor, attention: Attention) -> Tensor:
-        states = self.norm(vectors) + self._marks[marks]
+        states = (self.norm(vectors) + self._marks[marks]).to(vectors.dtype)
         for index, layer in enumerate(self.layers):
             own, after = layer.attention.self, layer.attention.output
             queries = self.split(own.query_proj(states) * self._scale)
@@ -124,8 +125,12 @@ class Network(nn.Module):  # type: ignore[misc]
         as_keys, as_queries = (table.index_select(1, distances) for table in self._tables[layer])
         by_query, by_key = queries @ as_keys.transpose(1, 2), as_queries @ keys.transpose(1, 2)
         which = which.expand(self.heads, -1, -1)
-        scores = queries @ keys.transpose(1, 2) + by_query.gather(2, which) + by_key.gather(1, which)
-        return (scores if hidden is None else scores + hidden).softmax(-1) @ values
+        scores = queries @ keys.transpose(1, 2)
+        scores += by_query.gather(2, which)
+        scores += by_key.gather(1, which)
+        if hidden is not None:
+            scores += hidden
+        return scores.softmax(-1) @ values
 
     def step(
         self, vectors: Tensor, marks: Tensor, seen: Tensor, distances: Tensor, which: Tensor
@@ -138,7 +143,8 @@ class Network(nn.Module):  # type: ignore[misc]
             keys, values = (torch.cat([seen[layer, side], own[side]], dim=1) for side in (0, 1))
             return self.attend(layer, queries, keys, values, distances, which)
 
-        return self.judge(self.encode(vectors, marks, attention), marks)[0], torch.stack(memory)
+        states = self.encode(vectors, marks, attention)
+        return self.judge(states, marks)[0], torch.stack(memory)
 
     def judge(self, states: Tensor, marks: Tensor) -> tuple[Tensor, Tensor]:
         """The three logits of one sentence, and one for each of its tokens."""
