@@ -225,6 +225,11 @@ def test_a_figure_in_another_unit_or_a_miscounted_sum_is_blocked_by_rule(answer,
     assert not refuted or check(answer).risk > MAX_RISK
 
 
+def test_an_unexplained_figure_is_taken_for_a_wrong_sum_only_in_the_passages_own_unit():
+    assert brief_of("That comes to 93 days.", RULES).miscalculated
+    assert not brief_of("That comes to 93 MB.", RULES).miscalculated
+
+
 def test_a_number_in_example_code_is_no_unexplained_figure():
     brief = brief_of("Pass `timeout=17` to the client.", "The client takes a `timeout` in seconds.")
     assert Mark.UNEXPLAINED not in [each.mark for each in brief.marks]

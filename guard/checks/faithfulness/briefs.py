@@ -64,6 +64,7 @@ class Briefs:
             (*self._word_marks(said, windows), *of_figures),
             found.workings,
             (cues.claim_cues(compared, aligned), *cues.window_cues(compared, aligned, chosen)),
+            bool(found.unexplained) and _shares_a_unit(claim, found.unexplained, evidence),
         )
 
     @cached_property
@@ -94,6 +95,11 @@ class Briefs:
                 yield Marked(figure.start, figure.end, Mark.WORKED_OUT)
             elif figure.kind in kinds and not (figure.vague or typed or beside.states(figure)):
                 yield Marked(figure.start, figure.end, Mark.CLASHING)
+
+
+def _shares_a_unit(claim: str, unexplained: Sequence[str], evidence: Sequence[str]) -> bool:
+    units = {(each.kind, each.size) for each in quantities(" ".join(evidence))}
+    return any((each.kind, each.size) in units for each in quantities(claim) if each.text in unexplained)
 
 
 def _shortened(text: str, most: int) -> str:

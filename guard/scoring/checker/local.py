@@ -22,15 +22,14 @@ from guard.scoring.onnx_model import session_of
 _REMEMBERED_BYTES = 64 * 2**20
 # Added to the logits. Half of the claims in training are faulty, and far fewer in real traffic.
 PRIOR = (0.0, -1.3, 0.0)
-# Added for a figure that nothing accounts for. On the examples kept out, more catches no more.
-UNEXPLAINED = (0.0, 2.0, 0.0)
+# Added for a likely wrong sum. On the examples kept out, more catches no more.
+MISCALCULATED = (0.0, 2.0, 0.0)
 # A refuted figure is a matter of rule, which the model cannot overrule.
 _REFUTED = Verdict(0.99)
 
 
 def offsets(brief: Brief) -> NDArray[np.float64]:
-    unexplained = any(each.mark == Mark.UNEXPLAINED for each in brief.marks)
-    return np.asarray(np.add(PRIOR, UNEXPLAINED) if unexplained else PRIOR, np.float64)
+    return np.asarray(np.add(PRIOR, MISCALCULATED) if brief.miscalculated else PRIOR, np.float64)
 
 
 class Encoded(NamedTuple):
