@@ -56,7 +56,7 @@ class Brief(NamedTuple):
     workings: tuple[str, ...] = ()
     # Those of the claim, and then those of each piece of evidence.
     cues: tuple[tuple[Marked, ...], ...] = ((),)
-    # An unexplained figure is in a unit that the evidence uses, so a right sum would probably have been found.
+    # An unexplained figure is in a unit that the evidence uses, so a right sum would likely be found.
     miscalculated: bool = False
 
 
