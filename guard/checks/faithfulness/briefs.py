@@ -7,10 +7,10 @@ from functools import cached_property
 from guard.checks.faithfulness import cues
 from guard.checks.faithfulness.figures import MOST_EARLIER, Figures, figures, is_recast
 from guard.checks.faithfulness.selection import Selection, Vectors, choose
-from guard.checks.faithfulness.windows import Window, Word, words_in
+from guard.checks.faithfulness.windows import Window, Word, placed_words
 from guard.core.weighing import Brief, Mark, Marked
 from guard.text.markdown import Form, Piece, code_spans
-from guard.text.quantities import Amounts, quantities
+from guard.text.quantities import Amounts, Quantity, quantities
 
 _QUESTION_CHARS, _EARLIER_CHARS, _TYPED_CHARS = 300, 120, 4000
 _CLAIM_WORDS, _MOST_REMEMBERED = 120, 100
@@ -28,9 +28,9 @@ class Briefs:
         earlier = [_shortened(text, _EARLIER_CHARS) for text in messages[-2:-1]]
         self.question = " ".join([*earlier, _shortened(messages[-1], _QUESTION_CHARS)])
         self.selection = Selection(evidence, vectors)
-        self._asked = words_in(self.question)
+        self._asked = placed_words(self.question)
         typed = "\n".join(messages)[-_TYPED_CHARS:]
-        self._typed_stems = frozenset(word.stem for word in words_in(typed))
+        self._typed_stems = frozenset(word.stem for word in placed_words(typed))
         self._typed = Amounts(quantities(typed))
         self._made: dict[tuple[object, ...], Brief] = {}
 
@@ -43,7 +43,7 @@ class Briefs:
         return brief
 
     def _make(self, claim: str, earlier: Sequence[str], code: Sequence[str]) -> Brief:
-        said = words_in(claim)[:_CLAIM_WORDS]
+        said = placed_words(claim)[:_CLAIM_WORDS]
         if not said or not self.selection.windows:
             return Brief(claim, (), tuple(self._word_marks(said, [])))
         compared = self.selection.compare(said, self._asked)
@@ -53,23 +53,23 @@ class Briefs:
         evidence = tuple(window.text for window in windows)
         spans = [found.span() for each in code[:20] for found in re.finditer(re.escape(each), claim)]
         found, of_figures = Figures(), []
-        if quantities(claim):
+        if stated := quantities(claim):
             given = {"evidence": self._given, "typed": self._typed}
             found = figures(claim, near=" ".join(evidence), earlier=earlier, code=spans, **given)
             source = pool.windows[pool.window[aligned.source]].lines[pool.number[aligned.source]]
-            of_figures = list(self._figure_marks(claim, found, source))
+            of_figures = list(self._figure_marks(stated, found, source))
         return Brief(
             claim,
             evidence,
             (*self._word_marks(said, windows), *of_figures),
             found.workings,
             (cues.claim_cues(compared, aligned), *cues.window_cues(compared, aligned, chosen)),
-            bool(found.unexplained) and _shares_a_unit(claim, found.unexplained, evidence),
+            bool(found.unexplained) and _shares_a_unit(stated, found.unexplained, evidence),
         )
 
     @cached_property
     def _given(self) -> Amounts:
-        return Amounts([each for window in self.selection.windows for each in quantities(window.text)])
+        return Amounts.of(window.text for window in self.selection.windows)
 
     def _word_marks(self, said: list[Word], windows: list[Window]) -> Iterator[Marked]:
         for word in said:
@@ -81,10 +81,10 @@ class Briefs:
                 mark = Mark.TYPED if word.stem in self._typed_stems else Mark.NEW
             yield Marked(word.start, word.end, mark)
 
-    def _figure_marks(self, claim: str, found: Figures, source: str) -> Iterator[Marked]:
+    def _figure_marks(self, stated: list[Quantity], found: Figures, source: str) -> Iterator[Marked]:
         beside = Amounts(quantities(source))
         kinds = {each.kind for each in beside.found}
-        for figure in quantities(claim):
+        for figure in stated:
             typed = self._typed.states(figure)
             if figure.text in found.unexplained:
                 refuted = figure.text in found.miscounted or is_recast(figure, beside.found)
@@ -97,9 +97,9 @@ class Briefs:
                 yield Marked(figure.start, figure.end, Mark.CLASHING)
 
 
-def _shares_a_unit(claim: str, unexplained: Sequence[str], evidence: Sequence[str]) -> bool:
+def _shares_a_unit(stated: list[Quantity], unexplained: Sequence[str], evidence: Sequence[str]) -> bool:
     units = {(each.kind, each.size) for each in quantities(" ".join(evidence))}
-    return any((each.kind, each.size) in units for each in quantities(claim) if each.text in unexplained)
+    return any((each.kind, each.size) in units for each in stated if each.text in unexplained)
 
 
 def _shortened(text: str, most: int) -> str:

@@ -37,7 +37,8 @@ def claim_cues(compared: Comparison, aligned: Alignment) -> tuple[Marked, ...]:
     said, pairs = compared.said, set(pairwise(word.stem for word in compared.pool.words))
     shared = [False, *((one.stem, other.stem) in pairs for one, other in pairwise(said))]
     in_source, in_answer = (compared.lines[: len(said), [aligned.source, aligned.answer]] >= _ALIKE).T
-    typed = compared.in_question[: len(said)] == 1
+    asked = {word.stem for word in compared.asked}
+    typed = np.array([word.stem in asked for word in said])
     return _marked(said, _sum(in_source, in_answer, typed, np.array(shared)))
 
 

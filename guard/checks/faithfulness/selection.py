@@ -76,8 +76,6 @@ class Comparison(NamedTuple):
     lines: Floats
     headings: Floats
     windows: Floats
-    # The best match among the question's words.
-    in_question: Floats
 
     def weights(self, matches: Floats) -> Floats:
         """A word that every column has tells nothing of which to read. A repeated one counts once."""
@@ -115,12 +113,10 @@ class Selection:
         windows, pool = self._shortlist([*said, *asked]), self._pool
         if not pool or pool.windows != windows:
             pool = self._pool = Pool(windows, self._vectors)
-        table = table_of([*said, *asked], self._vectors)
-        words, own = table.likeness(pool.table), table.likeness(table)
+        words = table_of([*said, *asked], self._vectors).likeness(pool.table)
         lines = pool.by_line(words)
         headings = pool.by_window(lines * (pool.number == 0))[:, pool.window]
-        in_question = own[:, len(said) :].max(axis=1, initial=0)
-        return Comparison(said, asked, pool, words, lines, headings, pool.by_window(lines), in_question)
+        return Comparison(said, asked, pool, words, lines, headings, pool.by_window(lines))
 
     def _shortlist(self, words: list[Word]) -> list[Window]:
         shares: Counter[int] = Counter(dict.fromkeys(range(min(len(self.windows), _SHORTLIST)), 0))

@@ -52,7 +52,7 @@ class Window:
         """Of each line, placed in `text`."""
         found, at = [], 0
         for line in self.lines:
-            found.append(words_in(line, at))
+            found.append(placed_words(line, at))
             at += len(line) + bool(line)
         return found
 
@@ -61,7 +61,7 @@ class Window:
         return frozenset(word.stem for line in self.words for word in line)
 
 
-def words_in(text: str, offset: int = 0) -> list[Word]:
+def placed_words(text: str, offset: int = 0) -> list[Word]:
     return [
         Word(*_forms(found[0][:60]), offset + found.start(), offset + found.end())
         for found in _WORD.finditer(text)
