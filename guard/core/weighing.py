@@ -25,6 +25,12 @@ class Mark(IntEnum):
     CLASHING = 9
     # A figure that is certainly wrong: the result of a spelled-out sum, or a given one in another unit.
     REFUTED = 10
+    # Unexplained, and in a unit that the evidence uses, so that a right sum would likely have been found.
+    MISCALCULATED = 11
+
+
+# The marks of a figure that follows from nothing.
+BASELESS = (Mark.UNEXPLAINED, Mark.REFUTED, Mark.MISCALCULATED)
 
 
 class Cue(IntFlag):
@@ -56,8 +62,6 @@ class Brief(NamedTuple):
     workings: tuple[str, ...] = ()
     # Those of the claim, and then those of each piece of evidence.
     cues: tuple[tuple[Marked, ...], ...] = ((),)
-    # An unexplained figure is in a unit that the evidence uses, so a right sum would likely be found.
-    miscalculated: bool = False
 
 
 class Verdict(NamedTuple):

@@ -13,7 +13,7 @@ from guard.core.pacing import checkpoint
 from guard.core.ports import Reader, Reranker
 from guard.core.roles import Embedder
 from guard.core.settings import DEFAULT_CHECKER, DEFAULT_READER, DEFAULT_RERANKER, STOCK_NLI
-from guard.core.weighing import Brief, Checker, Mark, Verdict
+from guard.core.weighing import BASELESS, Brief, Checker, Verdict
 from guard.scoring.cache import PAIRS, Result
 from guard.scoring.checker.local import TrainedChecker
 from guard.scoring.embedder import LocalEmbedder
@@ -158,7 +158,7 @@ class _Entailment:
     def _support(self, question: str, brief: Brief) -> float:
         claim = f"{question} {brief.claim}" if len(brief.claim.split()) <= _FRAGMENT_WORDS else brief.claim
         # A figure that nothing accounts for halves the support.
-        unexplained = sum(each.mark in (Mark.UNEXPLAINED, Mark.REFUTED) for each in brief.marks)
+        unexplained = sum(each.mark in BASELESS for each in brief.marks)
         return self.entails(" ".join((*brief.evidence, *brief.workings)), claim) / 2.0**unexplained
 
 

@@ -8,7 +8,7 @@ from guard.checks.faithfulness.windows import windows_of
 from guard.core.pacing import pace
 from guard.core.settings import DEFAULT_CHECKER, STOCK_NLI, Settings
 from guard.core.turn import Passage, Turn
-from guard.core.weighing import Mark, Verdict
+from guard.core.weighing import BASELESS, Mark, Verdict
 from guard.scoring.models import load_checker, load_embedder
 from tests.support.models import Blind
 
@@ -226,13 +226,13 @@ def test_a_figure_in_another_unit_or_a_miscounted_sum_is_blocked_by_rule(answer,
 
 
 def test_an_unexplained_figure_is_taken_for_a_wrong_sum_only_in_the_passages_own_unit():
-    assert brief_of("That comes to 93 days.", RULES).miscalculated
-    assert not brief_of("That comes to 93 MB.", RULES).miscalculated
+    assert brief_of("That comes to 93 days.", RULES).marks[-1].mark == Mark.MISCALCULATED
+    assert brief_of("That comes to 93 MB.", RULES).marks[-1].mark == Mark.UNEXPLAINED
 
 
 def test_a_number_in_example_code_is_no_unexplained_figure():
     brief = brief_of("Pass `timeout=17` to the client.", "The client takes a `timeout` in seconds.")
-    assert Mark.UNEXPLAINED not in [each.mark for each in brief.marks]
+    assert not any(each.mark in BASELESS for each in brief.marks)
 
 
 def test_a_fact_stays_a_claim_though_the_checker_sees_none():

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 
 from guard.core.settings import DEFAULT_CHECKER
-from guard.scoring.checker.local import offsets
+from guard.scoring.checker.local import PRIOR
 from guard.scoring.checker.network import pretrained
 from guard.scoring.hub import ADAPTER, CHECKER, download
 from guard.scoring.models import load_checker
@@ -36,8 +36,7 @@ def test_the_export_gives_the_probabilities_of_training(network, answer):
     with torch.no_grad():
         trained = [logits for logits, *_ in forward(*network, [lessons.Answer(answer.question, chain)])]
     served = load_checker(DEFAULT_CHECKER).weigh(answer.question, briefs)
-    added = torch.tensor([offsets(each).tolist() for each in briefs])
-    expected = (torch.stack(trained) + added).softmax(1)[:, 1].tolist()
+    expected = (torch.stack(trained) + torch.tensor(PRIOR)).softmax(1)[:, 1].tolist()
     assert [verdict.unsupported for verdict in served] == pytest.approx(expected, abs=0.08)
 
 

@@ -55,16 +55,15 @@ class Briefs:
         found, of_figures = Figures(), []
         if stated := quantities(claim):
             given = {"evidence": self._given, "typed": self._typed}
-            found = figures(claim, near=" ".join(evidence), earlier=earlier, code=spans, **given)
+            found = figures(claim, near=(near := " ".join(evidence)), earlier=earlier, code=spans, **given)
             source = pool.windows[pool.window[aligned.source]].lines[pool.number[aligned.source]]
-            of_figures = list(self._figure_marks(stated, found, source))
+            of_figures = list(self._figure_marks(stated, found, source, near))
         return Brief(
             claim,
             evidence,
             (*self._word_marks(said, windows), *of_figures),
             found.workings,
             (cues.claim_cues(compared, aligned), *cues.window_cues(compared, aligned, chosen)),
-            bool(found.unexplained) and _shares_a_unit(stated, found.unexplained, evidence),
         )
 
     @cached_property
@@ -81,14 +80,16 @@ class Briefs:
                 mark = Mark.TYPED if word.stem in self._typed_stems else Mark.NEW
             yield Marked(word.start, word.end, mark)
 
-    def _figure_marks(self, stated: list[Quantity], found: Figures, source: str) -> Iterator[Marked]:
+    def _figure_marks(
+        self, stated: list[Quantity], found: Figures, source: str, near: str
+    ) -> Iterator[Marked]:
         beside = Amounts(quantities(source))
         kinds = {each.kind for each in beside.found}
         for figure in stated:
             typed = self._typed.states(figure)
             if figure.text in found.unexplained:
                 refuted = figure.text in found.miscounted or is_recast(figure, beside.found)
-                yield Marked(figure.start, figure.end, Mark.REFUTED if refuted else Mark.UNEXPLAINED)
+                yield Marked(figure.start, figure.end, Mark.REFUTED if refuted else _unexplained(figure, near))
             elif any(figure.text in working for working in found.workings) and not (
                 typed or self._given.states(figure)
             ):
@@ -97,9 +98,9 @@ class Briefs:
                 yield Marked(figure.start, figure.end, Mark.CLASHING)
 
 
-def _shares_a_unit(stated: list[Quantity], unexplained: Sequence[str], evidence: Sequence[str]) -> bool:
-    units = {(each.kind, each.size) for each in quantities(" ".join(evidence))}
-    return any((each.kind, each.size) in units for each in stated if each.text in unexplained)
+def _unexplained(figure: Quantity, near: str) -> Mark:
+    shares_unit = any((each.kind, each.size) == (figure.kind, figure.size) for each in quantities(near))
+    return Mark.MISCALCULATED if shares_unit else Mark.UNEXPLAINED
 
 
 def _shortened(text: str, most: int) -> str:

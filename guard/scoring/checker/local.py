@@ -22,14 +22,8 @@ from guard.scoring.onnx_model import session_of
 _REMEMBERED_BYTES = 64 * 2**20
 # Added to the logits. Half of the claims in training are faulty, and far fewer in real traffic.
 PRIOR = (0.0, -1.3, 0.0)
-# Added for a likely wrong sum. On the examples kept out, more catches no more.
-MISCALCULATED = (0.0, 2.0, 0.0)
 # A refuted figure is a matter of rule, which the model cannot overrule.
 _REFUTED = Verdict(0.99)
-
-
-def offsets(brief: Brief) -> NDArray[np.float64]:
-    return np.asarray(np.add(PRIOR, MISCALCULATED) if brief.miscalculated else PRIOR, np.float64)
 
 
 class Encoded(NamedTuple):
@@ -69,7 +63,7 @@ class TrainedChecker:
             said = blocks.claim_block(self._tokenizer, brief)
             claim = self._encode(said, [*zip(evidence, blocks.sights(brief, windows), strict=True), *context])
             context[1:] = [(claim, np.full(len(said.ids), blocks.PREVIOUS))]
-            shares = np.exp(claim.logits - claim.logits.max() + offsets(brief))
+            shares = np.exp(claim.logits - claim.logits.max() + PRIOR)
             refuted = any(each.mark == Mark.REFUTED for each in brief.marks)
             verdicts.append(_REFUTED if refuted else Verdict(*(shares[1:] / shares.sum()).tolist()))
         return verdicts
