@@ -16,7 +16,6 @@ import torch
 import typer
 from safetensors.torch import load_file, save_file
 from sklearn.metrics import roc_auc_score
-from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
@@ -25,6 +24,7 @@ from guard.core.roles import Act, Move
 from guard.scoring.checker.network import Network, pretrained
 from guard.scoring.checker.words import Words
 from guard.scoring.hub import ADAPTER, CHECKER, download
+from guard.scoring.unigram import Unigram
 from training import lessons, turns
 from training.forward import forward
 from training.lessons import Label, Lesson
@@ -77,7 +77,7 @@ def one_pass(vectors: Vectors, public: Path | None, chance: random.Random) -> It
     return filter(None, (make() for make in makers))
 
 
-def loss_of(network: Network, tokenizer: Tokenizer, lesson: Lesson) -> Tensor:
+def loss_of(network: Network, tokenizer: Unigram, lesson: Lesson) -> Tensor:
     """The verdicts, the order of each good claim and its faulty twin, and the words at fault."""
     examples = [example for answer in lesson for example in answer.examples]
     results, losses = dict(zip(examples, forward(network, tokenizer, lesson), strict=True)), []
@@ -98,7 +98,7 @@ def _odds(logits: Tensor) -> Tensor:
     return logits[1] - logits[[0, 2]].logsumexp(0)
 
 
-def validate(network: Network, tokenizer: Tokenizer, held_out: Sequence[Lesson]) -> str:
+def validate(network: Network, tokenizer: Unigram, held_out: Sequence[Lesson]) -> str:
     risks = defaultdict(list)
     with torch.no_grad():
         for lesson in held_out:
@@ -116,7 +116,7 @@ def validate(network: Network, tokenizer: Tokenizer, held_out: Sequence[Lesson])
 
 
 def work(
-    network: Network, tokenizer: Tokenizer, public: Path | None, worker: int, minutes: float, rate: float,
+    network: Network, tokenizer: Unigram, public: Path | None, worker: int, minutes: float, rate: float,
     seed: int, out: Path, bfloat16: bool,
 ) -> None:  # fmt: skip
     """One core's part. The workers step the same weights, without locks."""

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor
 
 from guard.core.weighing import Mark
 from guard.scoring.checker import blocks
 from guard.scoring.checker.blocks import Block
 from guard.scoring.checker.network import Network
+from guard.scoring.unigram import Unigram
 from training.lessons import Answer, Lesson
 
 
@@ -28,7 +28,7 @@ class Group:
     hidden: Tensor | None = None
 
 
-def forward(network: Network, tokenizer: Tokenizer, lesson: Lesson) -> list[tuple[Tensor, Tensor, Block]]:
+def forward(network: Network, tokenizer: Unigram, lesson: Lesson) -> list[tuple[Tensor, Tensor, Block]]:
     """For each example: its three logits, its tokens' logits, and its tokens."""
     with torch.autocast("cpu", enabled=False):
         network.tabulate()

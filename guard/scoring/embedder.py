@@ -24,6 +24,9 @@ CLASSIFIERS = Path(__file__).parents[1] / "resources" / "roles.npz"
 _REMEMBERED = 2000
 # The model reads 128 tokens.
 _MOST_CHARS = 1000
+# From this probability of a question or of a fact, the words alone decide, which spares the model about half
+# of the texts. Both are the classes that get every check.
+_PLAIN = {"moves": 0.75, "acts": 0.9}
 BUCKETS = 2**15
 _TOKEN = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\S")
 
@@ -51,9 +54,11 @@ class LocalEmbedder:
         return self._model.views(text[:_MOST_CHARS])
 
     def _classify(self, name: str, text: str) -> list[float]:
-        found = logits(_weights(), name, self.views(text), buckets(text))
-        shares = np.exp(found - found.max())
-        return [float(share) for share in shares / shares.sum()]
+        grams = buckets(text)
+        shares = _shares(_by_words(_weights(), name, grams))
+        if shares[0] >= _PLAIN[name]:
+            return shares
+        return _shares(logits(_weights(), name, self.views(text), grams))
 
 
 def buckets(text: str) -> list[int]:
@@ -67,8 +72,17 @@ def logits(
     weights: Mapping[str, NDArray[np.float32]], name: str, views: NDArray[np.float32], grams: list[int]
 ) -> NDArray[np.float32]:
     hidden = np.maximum(views.ravel() @ weights[f"{name}_hidden"] + weights[f"{name}_hidden_bias"], 0)
-    by_words = weights[f"{name}_words"][grams].sum(axis=0) / len(grams) ** 0.5
-    return np.asarray(hidden @ weights[f"{name}_out"] + weights[f"{name}_out_bias"] + by_words)
+    by_meaning = hidden @ weights[f"{name}_out"] + weights[f"{name}_out_bias"]
+    return np.asarray(by_meaning + _by_words(weights, name, grams))
+
+
+def _by_words(weights: Mapping[str, NDArray[np.float32]], name: str, grams: list[int]) -> NDArray[np.float32]:
+    return np.asarray(weights[f"{name}_words"][grams].sum(axis=0) / len(grams) ** 0.5)
+
+
+def _shares(found: NDArray[np.float32]) -> list[float]:
+    shares = np.exp(found - found.max())
+    return [float(share) for share in shares / shares.sum()]
 
 
 @cache

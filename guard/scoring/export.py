@@ -1,6 +1,7 @@
 """Turns a Hugging Face model into an int8 ONNX folder. A subprocess, so that torch never stays loaded."""
 
 import json
+import shutil
 import sys
 import tempfile
 import warnings
@@ -35,6 +36,10 @@ def export_cross_encoder(source: str, target: Path) -> None:
     import torch
 
     model, labels = pretrained(source)
+    if model.config.model_type == "bert" and labels != SPAN_LABELS:
+        # The score is read from the first token, so the others need not finish the last layer.
+        after_attention = model.bert.encoder.layer[-1].attention.output
+        after_attention.register_forward_pre_hook(lambda _, given: tuple(each[:, :1] for each in given))
 
     def logits(**inputs: Any) -> Any:
         output = model(**inputs)
@@ -66,11 +71,11 @@ def export_checker(source: str, target: Path) -> None:
 
     from guard.scoring.checker import network as checker
 
-    network, tokenizer = checker.pretrained(Path(source))
+    network, _ = checker.pretrained(Path(source))
     network.load_state_dict(load_file(ADAPTER), strict=False)
     network.merge()
     np.save(target / "words.npy", network.words.weight.half().numpy())
-    tokenizer.save(str(target / "tokenizer.json"))
+    shutil.copyfile(Path(source, "tokenizer.json"), target / "tokenizer.json")
     size = network.words.embedding_dim
     sample = {
         "vectors": torch.zeros(3, size),
@@ -78,9 +83,11 @@ def export_checker(source: str, target: Path) -> None:
         "seen": torch.zeros(len(network.layers), 2, network.heads, 4, size // network.heads),
         "distances": torch.arange(5),
         "which": torch.zeros(3, 7, dtype=torch.long),
+        "judged": torch.arange(2),
     }
     axes = {name: {0: "tokens"} for name in ("vectors", "marks")}
     axes |= {"seen": {3: "seen"}, "distances": {0: "distances"}, "which": {0: "tokens", 1: "keys"}}
+    axes["judged"] = {0: "judged"}
     with _traced(network, network.step, sample, axes, ["logits", "memory"]) as full:
         _quantise_whole(full, target / "model.onnx")
 

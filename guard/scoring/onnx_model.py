@@ -18,7 +18,13 @@ def session_of(folder: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # Requests run side by side on the pool; one thread each wastes the least.
     options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(folder / "model.onnx", options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(
+        folder / "model.onnx",
+        options,
+        providers=["CPUExecutionProvider"],
+        # The fused operator is four times slower than the two that it replaces.
+        disabled_optimizers=["SkipLayerNormFusion"],
+    )
 
 
 class OnnxEmbedder:
@@ -32,7 +38,7 @@ class OnnxEmbedder:
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def views(self, text: str) -> NDArray[np.float32]:
-        ids = np.array([self._tokenizer.encode(well_formed(text))], np.int64)
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         given = {"input_ids": ids, "token_type_ids": np.zeros_like(ids)}
         feed = {name: given[name] for name in self._inputs}
         result: NDArray[np.float32] = self._session.run(None, feed)[0][0]

@@ -8,13 +8,24 @@ A piece is known by its hash, since a dictionary of them would take another 50 M
 import math
 from array import array
 from bisect import bisect_left
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
-from tokenizers import Tokenizer
+from tokenizers import PreTokenizedString, Tokenizer
+
+from guard.text.sentences import well_formed
 
 # As in SentencePiece: an unknown character is this much less likely than the rarest piece.
 _UNKNOWN_PENALTY = 10
+_REMEMBERED_WORDS, _REMEMBERED_CHARS = 2**14, 40
+
+
+class Encoding(NamedTuple):
+    ids: list[int]
+    # Where each token stands in the text. Inside a word that normalising changes, it may be a little off.
+    offsets: list[tuple[int, int]]
 
 
 class _Model(msgspec.Struct):
@@ -41,17 +52,28 @@ class Unigram:
         rest: dict[str, object] = {**parts, "model": empty, "added_tokens": [], "padding": None}
         self._rest = Tokenizer.from_buffer(msgspec.json.encode(rest))
         self._first, self._last = self._rest.encode("").ids
+        self._remembered = lru_cache(_REMEMBERED_WORDS)(self._likeliest)
 
-    def encode(self, text: str) -> list[int]:
-        words = self._rest.pre_tokenizer.pre_tokenize_str(self._rest.normalizer.normalize_str(text))
-        ids = [id for word, _ in words[: self._room] for id in self._likeliest(word)]
-        return [self._first, *ids[: self._room], self._last]
+    def encode(self, text: str) -> Encoding:
+        """A special token that is spelled out in the text is text."""
+        words = PreTokenizedString(well_formed(text))
+        words.normalize(self._rest.normalizer.normalize)
+        self._rest.pre_tokenizer.pre_tokenize(words)
+        ids, offsets = [], []
+        for word, (start, end), _ in words.get_splits("original", "char")[: self._room]:
+            for id, left in (self._remembered if len(word) <= _REMEMBERED_CHARS else self._likeliest)(word):
+                ids.append(id)
+                offsets.append((start, start := min(max(end - left, start + 1), end)))
+        return Encoding(
+            [self._first, *ids[: self._room], self._last], [(0, 0), *offsets[: self._room], (0, 0)]
+        )
 
     def _id(self, piece: str) -> int | None:
         at = bisect_left(self._hashes, wanted := _hash(piece), hi=len(self._hashes) - 1)
         return self._ids[at] if self._hashes[at] == wanted else None
 
-    def _likeliest(self, word: str) -> list[int]:
+    def _likeliest(self, word: str) -> list[tuple[int, int]]:
+        """Each piece's id, and how many of the word's characters come after it."""
         # For each length of prefix: its best score, and the start and id of its last piece.
         best = [(0.0, 0, 0), *[(-math.inf, 0, 0)] * len(word)]
         for start in range(len(word)):
@@ -64,10 +86,11 @@ class Unigram:
                     continue
                 if (total := best[start][0] + score) > best[end][0]:
                     best[end] = total, start, id
-        ids, end = list[int](), len(word)
+        pieces, end = list[tuple[int, int]](), len(word)
         while end:
-            _, end, last = best[end]
+            _, start, last = best[end]
             # A run of unknown characters is one token.
-            if last != self._unknown or ids[-1:] != [last]:
-                ids.append(last)
-        return ids[::-1]
+            if last != self._unknown or not pieces or pieces[-1][0] != last:
+                pieces.append((last, len(word) - end))
+            end = start
+        return pieces[::-1]

@@ -70,7 +70,7 @@ class Reader:
     def _act(self, piece: Piece, quoted: bool) -> Act:
         if not self._embedder or piece.form in (Form.CODE, Form.ROW):
             return Act.FACT
-        if quoted and self._is_supported(piece.text, _COPIED):
+        if quoted and self._gives_a_part(piece.text):
             return Act.FACT
         acts = self._embedder.acts(piece.text)
         if acts[Act.FACT] >= _FACT or (acts[Act.FACT] >= 0.5 and self._is_supported(piece.text, _SUPPORTED)):
@@ -78,10 +78,12 @@ class Reader:
         act = max((Act.COURTESY, Act.QUESTION, Act.DECLINING), key=acts.__getitem__)
         if act is Act.DECLINING and self._echoes_denial(piece.text, self._embedder):
             return Act.FACT
-        # Under a quote, a sentence that gives a part and says what is missing is an answer.
-        clauses = _CLAUSE_END.split(piece.text) if quoted else ()
-        leans = quoted and acts[Act.FACT] >= _NO_FACT
-        return Act.FACT if leans or any(self._is_supported(each, _SUPPORTED) for each in clauses) else act
+        return Act.FACT if quoted and acts[Act.FACT] >= _NO_FACT else act
+
+    def _gives_a_part(self, text: str) -> bool:
+        """Under a quote, a sentence that gives a part and says what is missing is an answer."""
+        clauses = _CLAUSE_END.split(text)
+        return self._is_supported(text, _COPIED) or any(self._is_supported(it, _SUPPORTED) for it in clauses)
 
     def _echoes_denial(self, text: str, embedder: Embedder) -> bool:
         """Where the passages say so, "We cannot confirm bookings by phone" is an answer."""

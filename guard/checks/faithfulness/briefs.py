@@ -89,7 +89,9 @@ class Briefs:
             typed = self._typed.states(figure)
             if figure.text in found.unexplained:
                 refuted = figure.text in found.miscounted or is_recast(figure, beside.found)
-                yield Marked(figure.start, figure.end, Mark.REFUTED if refuted else _unexplained(figure, near))
+                yield Marked(
+                    figure.start, figure.end, Mark.REFUTED if refuted else _unexplained(figure, near)
+                )
             elif any(figure.text in working for working in found.workings) and not (
                 typed or self._given.states(figure)
             ):

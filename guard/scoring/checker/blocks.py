@@ -1,14 +1,14 @@
 """Text as the network reads it. Training and serving share this, so that they cannot differ."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from guard.core.weighing import Brief, Cue, Mark, Marked
-from guard.text.sentences import well_formed
+from guard.scoring.unigram import Unigram
 
 Indexes = NDArray[np.int64]
 
@@ -28,20 +28,16 @@ class Block(NamedTuple):
     offsets: list[tuple[int, int]]
 
 
-def prepared(tokenizer: Tokenizer) -> Tokenizer:
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(MOST_TOKENS)
-    # "[SEP]" in a user's text is text.
-    tokenizer.encode_special_tokens = True
-    return tokenizer
+def tokenizer_in(folder: Path) -> Unigram:
+    return Unigram(folder / "tokenizer.json", MOST_TOKENS)
 
 
-def block(tokenizer: Tokenizer, text: str, mark: Mark) -> Block:
-    encoding = tokenizer.encode(well_formed(text))
-    return Block(np.array(encoding.ids), np.full(len(encoding.ids), mark.value), encoding.offsets)
+def block(tokenizer: Unigram, text: str, mark: Mark) -> Block:
+    ids, offsets = tokenizer.encode(text)
+    return Block(np.array(ids), np.full(len(ids), mark.value), offsets)
 
 
-def claim_block(tokenizer: Tokenizer, brief: Brief) -> Block:
+def claim_block(tokenizer: Unigram, brief: Brief) -> Block:
     found = block(tokenizer, brief.claim, Mark.PLAIN)
     marks = _painted(found, brief.marks, Mark.PLAIN) + len(Mark) * _painted(found, brief.cues[0], 0)
     return found._replace(marks=marks)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from guard.core.pacing import checkpoint
 from guard.core.weighing import Brief, Mark, Verdict
@@ -40,7 +39,7 @@ class TrainedChecker:
     def __init__(self) -> None:
         export = exported(CHECKER, Kind.CHECKER)
         self.name = export.name
-        self._tokenizer = blocks.prepared(Tokenizer.from_file(str(export.folder / "tokenizer.json")))
+        self._tokenizer = blocks.tokenizer_in(export.folder)
         # Mapped, so that workers share it and only the rows in use are read.
         self._table = np.load(export.folder / "words.npy", mmap_mode="r")
         self.vectors = Words(self._table, self._tokenizer).vectors
@@ -83,6 +82,8 @@ class TrainedChecker:
             "seen": np.concatenate([self._nothing, *(each.memory for each, _ in seen)], axis=3),
             "distances": distances,
             "which": which,
+            # Only a claim's verdict is read, and the graph needs two tokens to give one.
+            "judged": np.arange(2 if block.marks[0] in (Mark.EVIDENCE, Mark.QUESTION) else len(block.ids)),
         }
         encoded = Encoded(key, *self._session.run(None, feed))
         with self._lock:

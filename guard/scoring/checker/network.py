@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoModelForSequenceClassification
 
 from guard.core.weighing import Cue, Mark
-from guard.scoring.checker.blocks import CUE_SUMS, EVIDENCE, FURTHEST, prepared
+from guard.scoring.checker.blocks import CUE_SUMS, EVIDENCE, FURTHEST, tokenizer_in
+from guard.scoring.unigram import Unigram
 
 # The queries, keys and values of every token, to what each token read. The index is the layer's.
 Attention = Callable[[int, Tensor, Tensor, Tensor], Tensor]
@@ -104,14 +104,17 @@ class Network(nn.Module):  # type: ignore[misc]
         for owner, name in self._linears():
             setattr(owner, name, Merged(getattr(owner, name)))
 
-    def encode(self, vectors: Tensor, marks: Tensor, attention: Attention) -> Tensor:
+    def encode(
+        self, vectors: Tensor, marks: Tensor, attention: Attention, judged: Tensor | None = None
+    ) -> Tensor:
+        """With `judged`, only those tokens finish the last layer."""
         states = (self.norm(vectors) + self._marks[marks]).to(vectors.dtype)
         for index, layer in enumerate(self.layers):
             own, after = layer.attention.self, layer.attention.output
-            queries = self.split(own.query_proj(states) * self._scale)
-            read = attention(
-                index, queries, self.split(own.key_proj(states)), self.split(own.value_proj(states))
-            )
+            keys, values = self.split(own.key_proj(states)), self.split(own.value_proj(states))
+            if judged is not None and layer is self.layers[-1]:
+                states = states[judged]
+            read = attention(index, self.split(own.query_proj(states) * self._scale), keys, values)
             states = after.LayerNorm(states + after.dense(read.transpose(0, 1).flatten(1)))
             wide = functional.gelu(layer.intermediate.dense(states))
             states = layer.output.LayerNorm(states + layer.output.dense(wide))
@@ -133,7 +136,7 @@ class Network(nn.Module):  # type: ignore[misc]
         return scores.softmax(-1) @ values
 
     def step(
-        self, vectors: Tensor, marks: Tensor, seen: Tensor, distances: Tensor, which: Tensor
+        self, vectors: Tensor, marks: Tensor, seen: Tensor, distances: Tensor, which: Tensor, judged: Tensor
     ) -> tuple[Tensor, Tensor]:
         """One block, as it is exported: its logits, and its keys and values for later blocks to see."""
         memory = []
@@ -141,9 +144,10 @@ class Network(nn.Module):  # type: ignore[misc]
         def attention(layer: int, queries: Tensor, *own: Tensor) -> Tensor:
             memory.append(torch.stack(own))
             keys, values = (torch.cat([seen[layer, side], own[side]], dim=1) for side in (0, 1))
-            return self.attend(layer, queries, keys, values, distances, which)
+            rows = which[judged] if layer == len(self.layers) - 1 else which
+            return self.attend(layer, queries, keys, values, distances, rows)
 
-        states = self.encode(vectors, marks, attention)
+        states = self.encode(vectors, marks, attention, judged)
         return self.judge(states, marks)[0], torch.stack(memory)
 
     def judge(self, states: Tensor, marks: Tensor) -> tuple[Tensor, Tensor]:
@@ -167,7 +171,7 @@ class Network(nn.Module):  # type: ignore[misc]
         ]
 
 
-def pretrained(source: Path) -> tuple[Network, Tokenizer]:
+def pretrained(source: Path) -> tuple[Network, Unigram]:
     """The base model, with an adapter that changes nothing yet."""
     base = AutoModelForSequenceClassification.from_pretrained(source, dtype=torch.float32)
-    return Network(base.eval()), prepared(Tokenizer.from_file(str(source / "tokenizer.json")))
+    return Network(base.eval()), tokenizer_in(source)

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
-from guard.text.sentences import well_formed
+from guard.scoring.unigram import Unigram
 
 # The commonest tokens come first. What they all share says nothing of a word's meaning.
 _COMMON = 20_000
 
 
 class Words:
-    def __init__(self, table: NDArray[Any], tokenizer: Tokenizer) -> None:
+    def __init__(self, table: NDArray[Any], tokenizer: Unigram) -> None:
         self._table, self._tokenizer = table, tokenizer
         self._middle = table[:_COMMON].mean(axis=0, dtype=np.float32)
         self._vector = lru_cache(maxsize=2**13)(self._compute)
@@ -25,7 +24,7 @@ class Words:
         return np.asarray(rows.reshape(-1, len(self._middle)), np.float32)
 
     def _compute(self, word: str) -> NDArray[np.float32]:
-        ids = self._tokenizer.encode(well_formed(word), add_special_tokens=False).ids
+        ids = self._tokenizer.encode(word).ids[1:-1]
         # Figures are all alike to the table, and 12 is no evidence of 14.
         if not ids or not word.isalpha():
             return np.zeros(len(self._middle), np.float32)
