@@ -1,6 +1,6 @@
 """What the pipeline needs from the outside."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
@@ -41,6 +41,8 @@ class UpstreamReply:
     status: int
     headers: Headers
     body: AsyncIterator[bytes]
+    # Says that nobody acts on the body before its end, so it may come in fewer and larger parts.
+    gather: Callable[[], None] = lambda: None
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,6 +40,8 @@ async def receive(
     watcher: Release | Warming | None,
     out: Responder,
 ) -> None:
+    if not watcher:
+        response.gather()
     async for chunk in response.body:
         await assessor.lanes.read(len(chunk) // 8, partial(reader.feed, chunk))
         if watcher and (checked := await watcher.advance(reader.reply)):

@@ -15,6 +15,8 @@ from guard.wire.headers import ABOUT_THE_BODY, NARROWING, ONE_REQUESTS, copied
 from guard.wire.model import with_model
 
 Retrieve = Callable[[str, Scope, bytes], Awaitable[bytes]]
+# About twenty events of a stream. Waking the reader for each would cost more than reading them.
+_GATHERED_BYTES = 4096
 
 
 class AsgiCaller:
@@ -85,7 +87,7 @@ class AsgiUpstream:
         try:
             start = await call.next()
             self.replied = True
-            yield UpstreamReply(start["status"], copied(start.get("headers", ())), call.body())
+            yield UpstreamReply(start["status"], copied(start.get("headers", ())), call.body(), call.gather)
         finally:
             call.leave()
 
@@ -104,6 +106,7 @@ class _AppCall:
         self._unsent: bytes | None = body
         self._rest = rest
         self._complete = False
+        self._gathered, self._least = b"", 0
         self._left = asyncio.Event()
         # Bounded, so that a slow caller slows the upstream and fills no memory.
         self._messages: asyncio.Queue[Message | ExchangeError] = asyncio.Queue(16)
@@ -119,9 +122,12 @@ class _AppCall:
         while True:
             message = await self.next()
             if message.get("body"):
-                yield bytes(message["body"])
+                yield message["body"]
             if not message.get("more_body"):
                 return
+
+    def gather(self) -> None:
+        self._least = _GATHERED_BYTES
 
     def leave(self) -> None:
         self._left.set()
@@ -149,6 +155,12 @@ class _AppCall:
         return {"type": "http.disconnect"}
 
     async def _send(self, message: Message) -> None:
-        if message["type"] in ("http.response.start", "http.response.body"):
+        if message["type"] == "http.response.start":
             await self._messages.put(message)
-            self._complete = message["type"] == "http.response.body" and not message.get("more_body")
+        elif message["type"] == "http.response.body":
+            self._gathered += message.get("body") or b""
+            is_last = not message.get("more_body")
+            if is_last or len(self._gathered) >= self._least:
+                body, self._gathered = self._gathered, b""
+                await self._messages.put({"body": body, "more_body": not is_last})
+                self._complete = is_last

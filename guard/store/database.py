@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
@@ -29,11 +30,12 @@ def connect(url: str) -> Engine:
 
 def _engine(url: str) -> Engine:
     address = _parse(url)
+    options = {"hide_parameters": True, "json_serializer": lambda value: msgspec.json.encode(value).decode()}
     try:
         if address.get_backend_name() == "postgresql":
             address = address.set(query={"connect_timeout": str(_WAIT_SECONDS), **address.query})
-            return create_engine(address, hide_parameters=True, pool_pre_ping=True)
-        engine = create_engine(address, hide_parameters=True, connect_args={"timeout": _WAIT_SECONDS})
+            return create_engine(address, pool_pre_ping=True, **options)
+        engine = create_engine(address, connect_args={"timeout": _WAIT_SECONDS}, **options)
     except ImportError as error:
         raise InputError(f'store.url: no driver ({error}). Run: pip install "psycopg[binary]"') from None
     except (ArgumentError, ValueError):

@@ -8,6 +8,8 @@ from typing import Any
 
 # ASCII without spaces, quotes, commas and brackets. Few words are so long, so most text is read only once.
 _RUN = re.compile(r"[!#-&*+\--;=?-Z\\^_a-z|~]{19,}")
+# Ordinary words and their spaces, which can be passed over without a search from each letter.
+_PROSE = re.compile(r"(?:[^ ]{0,18}+ )*+")
 _PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----)([\w\s+/=\\]+)", re.ASCII)
 # The keys of LLM vendors and others that detect-secrets does not know, or knows at one length only.
 _PREFIXED = re.compile(
@@ -31,7 +33,9 @@ def without_secrets(text: str) -> str:
     """An asterisk stands in for each character, so that offsets into the text hold."""
     if "PRIVATE KEY" in text:
         text = _PRIVATE_KEY.sub(lambda key: key[1] + re.sub(r"\S", "*", key[2]), text)
-    return _RUN.sub(_blotted, text)
+    prose = _PROSE.match(text)
+    start = prose.end() if prose else 0
+    return text[:start] + _RUN.sub(_blotted, text[start:])
 
 
 def _blotted(run: re.Match[str]) -> str:
