@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+from huggingface_hub.constants import HF_HOME
 
 from guard.demo.servers import free_ports
 from guard.scoring import embedder
@@ -63,6 +64,9 @@ def _running(
     command: list, port: int, ready: str, config: dict | None = None, admin=None, source: Path = ROOT
 ) -> Iterator[Server]:
     extra = {"PYTHONPATH": str(source.absolute())} | {f"LITELLM_LOCAL_{name}": "True" for name in _FETCHED}
+    if source != ROOT:
+        # An earlier guard must run on the exports that it makes itself.
+        extra |= {"XDG_CACHE_HOME": str(source.absolute() / ".cache"), "HF_HOME": HF_HOME}
     with tempfile.TemporaryDirectory() as name, Path(name, "output").open("w") as output:
         if config:
             Path(name, "config.yaml").write_text(json.dumps(config))

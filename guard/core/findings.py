@@ -97,7 +97,7 @@ def answer_risk(risks: Sequence[float]) -> float:
     return math.pow(1 - math.prod(1 - risk**4 for risk in risks), 1 / 4)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, order=True)
 class Place:
     """Offsets into the answer; `end` is exclusive."""
 

@@ -29,6 +29,8 @@ class Mark(IntEnum):
     MISCALCULATED = 11
 
 
+# The risk of a fault that a rule has found, which the model cannot overrule.
+BY_RULE = 0.99
 # The marks of a figure that follows from nothing.
 BASELESS = (Mark.UNEXPLAINED, Mark.REFUTED, Mark.MISCALCULATED)
 

@@ -9,7 +9,7 @@ from typing import Any
 # ASCII without spaces, quotes, commas and brackets. Few words are so long, so most text is read only once.
 _RUN = re.compile(r"[!#-&*+\--;=?-Z\\^_a-z|~]{19,}")
 # Ordinary words and their spaces, which can be passed over without a search from each letter.
-_PROSE = re.compile(r"(?:[^ ]{0,18}+ )*+")
+_PROSE = re.compile(r"(?:[^ ]{0,18}+ ){0,2000}")
 _PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----)([\w\s+/=\\]+)", re.ASCII)
 # The keys of LLM vendors and others that detect-secrets does not know, or knows at one length only.
 _PREFIXED = re.compile(

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from guard import Guard
 from guard.checks.conversation.statements import split_answer
 from guard.checks.faithfulness.local import check_locally
 from guard.checks.faithfulness.windows import windows_of
@@ -277,3 +278,14 @@ def test_abandoned_work_stops_before_the_model_runs():
         check("Finance approves expense claims.", checker=checker)
     pace.reset(token)
     assert checker.briefs == []
+
+
+@pytest.mark.parametrize(
+    ("path", "literals", "blocked"), [("cakes", True, False), ("pies", True, True), ("pies", False, False)]
+)
+def test_an_invented_link_is_unsupported_unless_literals_are_waived(path, literals, blocked):
+    said = f"Keep it sealed and send it to the [central kitchen](https://wiki.bakery.test/{path})."
+    with Guard(citation={"literals": literals}, limits={"check_seconds": 600}) as guard:
+        passage = f"{CAKE} See https://wiki.bakery.test/cakes."
+        found = guard.check("What do I do with a returned cake?", [passage], said, only="faithfulness")
+    assert (found["faithfulness"]["risk"] > MAX_RISK) is blocked

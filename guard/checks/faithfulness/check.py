@@ -4,8 +4,9 @@ from dataclasses import replace
 from functools import partial
 
 from guard.checks.case import Bench, Case
-from guard.checks.faithfulness.checkers import by_judge, cascade_name, is_doubtful, overruled
-from guard.core.findings import Faithfulness, Findings
+from guard.checks.faithfulness.checkers import by_judge, cascade_name, is_doubtful, overruled, with_literals
+from guard.checks.literals.check import literals
+from guard.core.findings import Check, Faithfulness, Findings
 from guard.core.ports import Judge
 
 
@@ -18,9 +19,13 @@ async def faithfulness(case: Case, bench: Bench) -> Findings:
 
 
 async def _locally(case: Case, bench: Bench) -> Faithfulness:
-    return await bench.run(
-        "model", partial(bench.scorers.faithfulness, case.answer, case.statements, case.turn)
-    )
+    work = partial(bench.scorers.faithfulness, case.answer, case.statements, case.turn)
+    local, found = await bench.run("model", work), case.findings
+    if Check.LITERALS not in case.done and bench.settings.citation.checks_literals:
+        found = await literals(case, bench)
+    if not found.literals:
+        return local
+    return await bench.run("text", partial(with_literals, local, case.answer, found.literals))
 
 
 async def _by_judge(case: Case, bench: Bench) -> Faithfulness:

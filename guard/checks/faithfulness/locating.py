@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from rapidfuzz.fuzz import partial_ratio_alignment
 
+from guard.core.findings import Place
 from guard.text.tokens import Token, tokenise
-
-# Offsets into the answer; the second is exclusive.
-Place = tuple[int, int]
 
 _ELLIPSIS = re.compile(r"\.\.\.|…")
 # Out of 100. In fewer characters, or more, a near match is chance or takes too long.
@@ -32,7 +30,7 @@ def locate(entries: Sequence[str], answer: str) -> Iterator[list[Place]]:
 
 
 def _as_written(words: str, answer: str) -> list[Place]:
-    return [found.span() for found in re.finditer(rf"(?<!\w){re.escape(words)}(?!\w)", answer)]
+    return [Place(*found.span()) for found in re.finditer(rf"(?<!\w){re.escape(words)}(?!\w)", answer)]
 
 
 def _by_words(words: str, tokens: list[Token]) -> list[Place]:
@@ -40,7 +38,9 @@ def _by_words(words: str, tokens: list[Token]) -> list[Place]:
     wanted, said = [each.word for each in tokenise(words)], [each.word for each in tokens]
     starts = (at for at, word in enumerate(said) if wanted and word == wanted[0])
     size = len(wanted)
-    return [(tokens[at].start, tokens[at + size - 1].end) for at in starts if said[at : at + size] == wanted]
+    return [
+        Place(tokens[at].start, tokens[at + size - 1].end) for at in starts if said[at : at + size] == wanted
+    ]
 
 
 def _nearly(words: str, answer: str) -> list[Place]:
@@ -49,4 +49,4 @@ def _nearly(words: str, answer: str) -> list[Place]:
         return []
     # A near match has loose ends, which may reach into the sentence beside it.
     slack = (near.dest_end - near.dest_start) * (100 - _NEAR) // 100
-    return [(near.dest_start + slack, near.dest_end - slack)]
+    return [Place(near.dest_start + slack, near.dest_end - slack)]

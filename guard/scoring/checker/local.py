@@ -9,7 +9,7 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from guard.core.pacing import checkpoint
-from guard.core.weighing import Brief, Mark, Verdict
+from guard.core.weighing import BY_RULE, Brief, Mark, Verdict
 from guard.scoring.cache import digest
 from guard.scoring.checker import blocks
 from guard.scoring.checker.blocks import Block, Indexes
@@ -21,8 +21,6 @@ from guard.scoring.onnx_model import session_of
 _REMEMBERED_BYTES = 64 * 2**20
 # Added to the logits. Half of the claims in training are faulty, and far fewer in real traffic.
 PRIOR = (0.0, -1.3, 0.0)
-# A refuted figure is a matter of rule, which the model cannot overrule.
-_REFUTED = Verdict(0.99)
 
 
 class Encoded(NamedTuple):
@@ -64,7 +62,7 @@ class TrainedChecker:
             context[1:] = [(claim, np.full(len(said.ids), blocks.PREVIOUS))]
             shares = np.exp(claim.logits - claim.logits.max() + PRIOR)
             refuted = any(each.mark == Mark.REFUTED for each in brief.marks)
-            verdicts.append(_REFUTED if refuted else Verdict(*(shares[1:] / shares.sum()).tolist()))
+            verdicts.append(Verdict(BY_RULE) if refuted else Verdict(*(shares[1:] / shares.sum()).tolist()))
         return verdicts
 
     def _encode(self, block: Block, seen: list[tuple[Encoded, Indexes]]) -> Encoded:
