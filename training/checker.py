@@ -35,7 +35,7 @@ RAGTRUTH = {"faith_ragtruth_qa": 45, "faith_ragtruth_summary": 20, "faith_ragtru
 SHORT = {"faith_vitaminc": 150, "faith_feversym": 100, "faith_sharc": 40, "faith_factcg": 60, "faith_fm2": 50}
 _SHORT_SOURCES_A_STEP = 10
 # A pass takes every set of the files that are most like real traffic, and this share of the others.
-_NEAREST, _OTHERS = ("handbooks", "developers", "assistants", "brief", "shapes", "generic"), 0.35
+_NEAREST, _OTHERS = ("near", "handbooks", "developers", "assistants", "brief", "shapes", "generic"), 0.35
 _EXCHANGES_A_STEP = 7
 # These are new to the model, and learn at a multiple of the rate.
 _PACES = {"marks": 3, "alarms": 3, "claim_cues": 3, "evidence_cues": 20}
