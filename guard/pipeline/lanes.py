@@ -25,6 +25,8 @@ INLINE_CHARS = 12_000
 _YIELD_SECONDS = 0.05
 # The same for a step that nobody waits for, while requests are queueing.
 _BACKGROUND_YIELD_SECONDS = 0.25
+# For this long after a request was refused, the guard counts as overloaded, though its queues be empty.
+_PRESSED_SECONDS = 1
 # A job lets shorter ones overtake it for a second for each so many characters, up to a limit.
 _OVERTAKEN_CHARS, _OVERTAKEN_SECONDS = 20_000, 10
 # Work that goes on for this long after it was given up will never reach a checkpoint.
@@ -92,6 +94,7 @@ class Lane:
         self._queued: list[_Job] = []
         self.running: set[_Job] = set()
         self._places = 0
+        self._pressed_until = 0.0
         self._seconds = Mean()
         self._lock = threading.Lock()
 
@@ -101,7 +104,11 @@ class Lane:
 
     @property
     def is_crowded(self) -> bool:
-        return self.load >= self._capacity * 0.75
+        return self.load >= self._capacity * 0.75 or time.monotonic() < self._pressed_until
+
+    def press(self) -> None:
+        """Says that requests are being refused, so that this lane's work gives way to those that are not."""
+        self._pressed_until = time.monotonic() + _PRESSED_SECONDS
 
     @property
     def is_stuck(self) -> bool:
@@ -198,6 +205,8 @@ class Lane:
                 self.running.discard(job)
 
     def _stands_aside(self, so_far: float) -> bool:
+        if time.monotonic() < self._pressed_until:
+            return so_far < self._patience
         if so_far < _YIELD_SECONDS:
             return any(lane.load for lane in self._yields_to)
         return so_far < self._patience and any(lane._queued for lane in self._yields_to)

@@ -39,6 +39,8 @@ class Admission:
         now = time.monotonic()
         queued = lanes.reading.wait() if assessor.fails_open else lanes.wait()
         late = self._shedding.is_late(now, max(_TURNS * (now - arrived), queued), limits.wait_seconds)
+        if late and self.in_flight >= ALWAYS_ADMITTED:
+            lanes.background.press()
         if not late and not assessor.fails_open:
             late = lanes.long_wait(_declared(headers)) > BURST * limits.wait_seconds
         if late and self.in_flight >= ALWAYS_ADMITTED:

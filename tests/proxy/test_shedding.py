@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from guard.core.findings import Relevance
+from guard.pipeline import lanes
 from guard.proxy.admission import ALWAYS_ADMITTED
 from guard.proxy.shedding import BURST, Shedding
 from guard.runtime import scorers
@@ -91,6 +92,20 @@ def jammed(guard, monkeypatch):
 
 
 ONE_THREAD = {"server": {"workers": 1000}}
+
+
+def test_a_refusal_stops_monitoring_for_a_while_though_the_queues_empty(
+    scripted, start, upstream, monkeypatch
+):
+    monkeypatch.setattr(lanes, "_PRESSED_SECONDS", 600)
+    upstream.says(GOOD)
+    guard = start(**ONE_THREAD, audit={"rate": 0}, faithfulness={"mode": "monitor"})
+    assert guard.record(guard.ask()).findings.faithfulness
+    with jammed(guard, monkeypatch):
+        assert guard.ask().status_code == 503
+    later = guard.record(guard.ask())
+    assert later.decision.delivers
+    assert later.findings.faithfulness is None
 
 
 def test_a_request_that_would_wait_is_refused_before_its_body_is_read(scripted, start, upstream, monkeypatch):
